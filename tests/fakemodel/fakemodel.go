@@ -37,6 +37,9 @@ type rules struct {
 	mistral   bool
 	newer     bool
 	forgetful bool
+
+	deployed   string
+	unverified bool
 }
 
 // Window refuses prompts of more tokens, as Request.Tokens counts them.

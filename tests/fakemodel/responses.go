@@ -54,6 +54,9 @@ func (responsesVendor) parse(req *Request, r rules) *refusal {
 	if refused := r.decode(listed, &body); refused != nil {
 		return refused
 	}
+	if body.MaxOutputTokens != 0 && body.MaxOutputTokens < 16 {
+		return invalid("Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16, but got %d instead.", body.MaxOutputTokens)
+	}
 	req.Model, req.System, req.Stream = body.Model, body.Instructions, body.Stream
 	for _, tool := range body.Tools {
 		if tool.Type != "function" && !r.newer {

@@ -78,6 +78,9 @@ func (r rules) check(req *Request, v vendor) *refusal {
 	if req.Model == "" || len(req.Messages) == 0 {
 		return invalid("A model and at least one message are required.")
 	}
+	if refused := r.checkOptions(req); refused != nil {
+		return refused
+	}
 	if refused := checkTools(req.Tools); refused != nil && !r.newer {
 		return refused
 	}

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"net/url"
 	"strings"
 
 	"github.com/ffai/ffai/libs/identity"
@@ -34,7 +35,7 @@ func ReadEnvironment(getenv func(string) string) (Environment, error) {
 			continue
 		}
 		// Chat Completions is the protocol that compatible servers have in common.
-		if spec.Protocol == protocol.Responses && spec.BaseUrl != "" && spec.BaseUrl != protocol.Named(spec.Protocol).DefaultURL() {
+		if base, err := url.Parse(spec.BaseUrl); err == nil && spec.Protocol == protocol.Responses && spec.BaseUrl != "" && !servesResponses(base.Hostname()) {
 			spec.Protocol = protocol.Chat
 		}
 		p, err := NewProvider(spec)
@@ -51,6 +52,11 @@ func ReadEnvironment(getenv func(string) string) (Environment, error) {
 		e.providers = append(e.providers, p)
 	}
 	return e, nil
+}
+
+// servesResponses includes OpenAI's regional hosts.
+func servesResponses(host string) bool {
+	return strings.HasSuffix("."+host, ".api.openai.com") || onAzure(host)
 }
 
 // For is the part of the environment that an organisation gets.

@@ -64,11 +64,6 @@ func (m *Model) UnfitToEmbed() string {
 	return ""
 }
 
-// Target is how to address a provider's model.
-func (m *Model) Target() protocol.Target {
-	return protocol.NewTarget(m.Provider.Spec.GetProtocol(), m.Provider.Origin, m.Provider.URL.Hostname(), m.Spec)
-}
-
 // Demo reports whether the organisation has no provider at all.
 func (c *Catalog) Demo() bool { return len(c.Providers)+len(c.Environment.providers) == 0 }
 

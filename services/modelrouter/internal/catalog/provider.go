@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"google.golang.org/grpc/codes"
@@ -36,6 +37,8 @@ type Provider struct {
 	Endpoint string
 	// Origin changes with the name or the address.
 	Origin string
+	// habits has learntHabits by model name.
+	habits *sync.Map
 
 	// envKey and defaultModel are for a provider from the environment.
 	envKey       Credential
@@ -59,7 +62,11 @@ func NewProvider(spec *modelrouterv1.Provider) (*Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Provider{Spec: spec, URL: base, Endpoint: codec.Endpoint(base), envKey: Credential{Label: "none"}}
+	// Azure's portal shows a bare host, or a dated address that wants another header for the key.
+	if onAzure(base.Hostname()) && spec.GetProtocol() != protocol.Anthropic && (base.Path == "" || strings.HasPrefix(base.Path, "/openai")) {
+		base = &url.URL{Scheme: base.Scheme, Host: base.Host, Path: "/openai/v1"}
+	}
+	p := &Provider{Spec: spec, URL: base, Endpoint: codec.Endpoint(base), habits: new(sync.Map), envKey: Credential{Label: "none"}}
 	// A name that is pointed at another server is another provider, and gets none of the first one's thinking.
 	sum := sha256.Sum256([]byte(p.Endpoint))
 	p.Origin = fmt.Sprintf("%s@%x", spec.GetName(), sum[:4])

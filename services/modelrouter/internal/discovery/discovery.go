@@ -130,7 +130,7 @@ func describe(item gjson.Result) *modelrouterv1.Model {
 	for _, path := range []string{"max_model_len", "context_length", "context_window", "max_context_length", "meta.n_ctx", "max_input_tokens"} {
 		model.ContextWindow = cmp.Or(model.ContextWindow, int32(max(0, min(item.Get(path).Int(), math.MaxInt32))))
 	}
-	model.Vision = ability(item, "capabilities.vision", "architecture.input_modalities", "image")
+	model.Vision = cmp.Or(ability(item, "capabilities.vision", "architecture.input_modalities", "image"), ability(item, "capabilities.image_input.supported", "input_modalities", "image"))
 	model.Tools = ability(item, "capabilities.function_calling", "supported_parameters", "tools")
 	if input, output := perMillion(item, "prompt"), perMillion(item, "completion"); input != nil && output != nil {
 		model.Price = &modelrouterv1.Price{Input: *input, Output: *output, CacheRead: perMillion(item, "input_cache_read"), CacheWrite: perMillion(item, "input_cache_write")}

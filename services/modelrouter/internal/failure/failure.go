@@ -84,7 +84,9 @@ func FromResponse(status int, header http.Header, body []byte) *Error {
 func FromEvent(event []byte) *Error {
 	detail := details(event)
 	status := cmp.Or(detail.Get("status_code").Int(), detail.Get("code").Int())
-	if status < 400 || status > 599 {
+	if aboutContent.MatchString(detail.Get("code").Str) {
+		status = http.StatusBadRequest
+	} else if status < 400 || status > 599 {
 		status = cmp.Or(statusOf[detail.Get("code").Str], statusOf[detail.Get("type").Str], http.StatusInternalServerError)
 	}
 	return classify(int(status), event)
@@ -94,7 +96,7 @@ func FromEvent(event []byte) *Error {
 var statusOf = map[string]int64{
 	"invalid_request_error": 400, "invalid_prompt": 400,
 	"authentication_error": 401, "billing_error": 402, "permission_error": 403, "not_found_error": 404,
-	"request_too_large": 413, "rate_limit_error": 429, "rate_limit_exceeded": 429,
+	"request_too_large": 413, "rate_limit_error": 429, "rate_limit_exceeded": 429, "too_many_requests": 429,
 }
 
 // details finds the error object, which Gemini wraps in a list and vLLM does not wrap at all.
@@ -111,7 +113,14 @@ func details(body []byte) gjson.Result {
 var (
 	outOfCredit = regexp.MustCompile(`(?i)insufficient[_ ](quota|balance|credits)|credit balance|billing_hard_limit|spend(ing)?[_ ](limit|cap)|specified API usage limits`)
 	badKey      = regexp.MustCompile(`(?i)(incorrect|invalid|valid)[_ ]API[_ ]key|API key not valid`)
+	// aboutContent matches the codes with which a response fails over an image or a policy.
+	aboutContent = regexp.MustCompile(`image|_policy|content_filter`)
 )
+
+// NeedsResponses reports whether a refusal is OpenAI's of tools on Chat Completions.
+func NeedsResponses(message string) bool {
+	return strings.Contains(message, "Function tools with reasoning_effort are not supported")
+}
 
 func classify(status int, body []byte) *Error {
 	detail := details(body)
@@ -129,6 +138,11 @@ func classify(status int, body []byte) *Error {
 		e.Kind = Quota
 	case overflows(status, wording):
 		e.Kind, e.FittingShare = Overflow, fittingShare(message, detail)
+	case NeedsResponses(message):
+		// Blamed on the prompt, it would cost the conversation its tools.
+		e.Kind, e.Message = Configuration, "give the provider the protocol openai-responses: "+message
+	case status == http.StatusForbidden && detail.Get("metadata.reasons").Exists():
+		// OpenRouter's moderation refuses the prompt, not the key.
 	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusBadRequest && badKey.MatchString(wording):
 		e.Kind = Authentication
 	case status == http.StatusTooManyRequests:

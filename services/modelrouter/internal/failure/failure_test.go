@@ -54,6 +54,7 @@ func TestKinds(t *testing.T) {
 		{400, "Your credit balance is too low", failure.Quota, false},
 		{400, `[{"error":{"message":"API key not valid."}}]`, failure.Authentication, false},
 		{400, `{"object":"error","message":"Invalid image."}`, failure.InvalidRequest, false},
+		{403, `{"error":{"code":403,"message":"Your input was flagged.","metadata":{"reasons":["violence"]}}}`, failure.InvalidRequest, false},
 		{404, `{"error":"model not found"}`, failure.Configuration, false},
 		{500, "context deadline exceeded", failure.Unavailable, true},
 		{529, "", failure.Unavailable, true},
@@ -62,6 +63,7 @@ func TestKinds(t *testing.T) {
 		assert.Equal(t, c.kind, got.Kind, c.body)
 		assert.Equal(t, c.retryable, got.Retryable, c.body)
 	}
+	assert.Equal(t, failure.InvalidRequest, failure.FromEvent([]byte(`{"code":"image_parse_error","message":"Unsupported."}`)).Kind)
 	assert.Equal(t, failure.RateLimited, failure.FromEvent([]byte(`{"type":"error","error":{"type":"rate_limit_error"}}`)).Kind)
 }
 

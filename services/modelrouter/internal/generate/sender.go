@@ -2,7 +2,6 @@ package generate
 
 import (
 	"context"
-	"errors"
 
 	"github.com/ffai/ffai/libs/identity"
 	modelrouterv1 "github.com/ffai/ffai/proto/ffai/modelrouter/v1"
@@ -28,9 +27,7 @@ type Sender struct {
 	Answer *answer.Builder
 	asked  *catalog.Model
 
-	// dialect is what refusals have taught about the latest model.
-	model    *catalog.Model
-	dialect  protocol.Dialect
+	approach catalog.Approach
 	wasEmpty bool
 }
 
@@ -45,25 +42,14 @@ func (s *Sender) Send(ctx context.Context, attempt pipeline.Attempt) (report pip
 		s.Answer = answer.New(attempt.Model.Name, s.send)
 		return report, demo.Answer(ctx, s.req, s.Answer)
 	}
-	target := s.target(attempt)
-	s.Answer = answer.New(target.Origin, s.send)
-	err = s.stream(ctx, attempt, target)
+	s.approach.Aim(attempt.Model, attempt.MaxOutput)
+	s.Answer = answer.New(s.approach.Origin, s.send)
+	err = s.stream(ctx, attempt, s.approach.Target)
 	report = pipeline.Report{Answer: s.Answer, Usage: s.Answer.Usage, OutputBytes: s.Answer.Size(), Cut: s.Answer.Full()}
-	if failed, ok := errors.AsType[*failure.Error](err); ok {
-		report.Again = s.dialect.Adapt(failed)
-	} else if err == nil && s.Answer.Empty() && s.Answer.Stop == answer.Done && !s.wasEmpty {
+	if report.Again = s.approach.Learn(err); err == nil && s.Answer.Empty() && s.Answer.Stop == answer.Done && !s.wasEmpty {
 		s.wasEmpty, report.Again, err = true, true, failure.Interrupted("the answer was empty")
 	}
 	return report, err
-}
-
-func (s *Sender) target(attempt pipeline.Attempt) protocol.Target {
-	target := attempt.Model.Target()
-	if s.model != attempt.Model {
-		s.model, s.dialect = attempt.Model, target.Dialect
-	}
-	target.Dialect, target.MaxOutput = s.dialect, attempt.MaxOutput
-	return target
 }
 
 func (s *Sender) stream(ctx context.Context, attempt pipeline.Attempt, target protocol.Target) error {

@@ -108,8 +108,10 @@ func (anthropicCodec) Head(t Target, _ string, messages []*chatv1.Message) []byt
 	if options.MaxTokens == 0 {
 		options.MaxTokens = min(defaultMaxTokens, cmp.Or(int(t.Model.GetContextWindow())/4, defaultMaxTokens))
 	}
-	switch effort := t.Model.GetReasoning(); {
+	switch effort := t.EffortSent(); {
 	case effort == "":
+	case effort == "none" && t.betweenTools:
+		options.Thinking.Type = "between_tools"
 	case effort == "none":
 		options.Thinking.Type = "disabled"
 	case !budgeted.MatchString(options.Model):

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
 	openai "github.com/sashabaranov/go-openai"
@@ -22,9 +21,6 @@ const (
 	inContent          = "content"
 )
 
-// openAIReasoner matches the models that refuse max_tokens, wherever they are hosted.
-var openAIReasoner = regexp.MustCompile(`^(o\d|gpt-([5-9]|\d\d\.))`)
-
 // openAICodec is what the two OpenAI protocols share.
 type openAICodec struct{}
 
@@ -38,6 +34,18 @@ func (openAICodec) Authorize(header http.Header, key string) {
 }
 
 type chatCodec struct{ openAICodec }
+
+type chatOptions struct {
+	Model               string                `json:"model"`
+	Stream              bool                  `json:"stream"`
+	StreamOptions       *openai.StreamOptions `json:"stream_options,omitempty"`
+	MaxTokens           int                   `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int                   `json:"max_completion_tokens,omitempty"`
+	ReasoningEffort     string                `json:"reasoning_effort,omitempty"`
+	Thinking            json.RawMessage       `json:"thinking,omitempty"`
+	EnableThinking      *bool                 `json:"enable_thinking,omitempty"`
+	PromptCacheKey      string                `json:"prompt_cache_key,omitempty"`
+}
 
 // chatReplay is Thinking.replay.
 type chatReplay struct {
@@ -63,21 +71,24 @@ type chatToolCall struct {
 func (chatCodec) Endpoint(base *url.URL) string { return base.JoinPath("chat/completions").String() }
 
 func (chatCodec) Head(t Target, sessionID string, _ []*chatv1.Message) []byte {
-	request := openai.ChatCompletionRequest{
-		Model: t.Model.GetName(), Stream: true, ReasoningEffort: t.Model.GetReasoning(),
-		StreamOptions: &openai.StreamOptions{IncludeUsage: true},
+	options := chatOptions{Model: t.Model.GetName(), Stream: true, PromptCacheKey: t.cacheKey(sessionID)}
+	if !t.NoUsageOption {
+		options.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
 	}
-	if limit := t.MaxOutput; t.CapField() == "max_completion_tokens" {
-		request.MaxCompletionTokens = limit
+	if t.completionCap {
+		options.MaxCompletionTokens = t.MaxOutput
 	} else {
-		request.MaxTokens = limit //nolint:staticcheck // Compatible servers know only this field.
+		options.MaxTokens = t.MaxOutput
 	}
-	return head(struct {
-		openai.ChatCompletionRequest
-		// Hides the request's own field: messages are encoded apart.
-		Messages       any    `json:"messages,omitempty"`
-		PromptCacheKey string `json:"prompt_cache_key,omitempty"`
-	}{ChatCompletionRequest: request, PromptCacheKey: t.cacheKey(sessionID)})
+	switch effort := t.EffortSent(); {
+	case t.qwen && effort != "":
+		options.EnableThinking = new(effort != "none")
+	case t.deepSeek && effort == "none":
+		options.Thinking = []byte(`{"type":"disabled"}`)
+	default:
+		options.ReasoningEffort = effort
+	}
+	return head(options)
 }
 
 func (chatCodec) Prefix(prefix *chatv1.Prefix) ([]byte, error) {

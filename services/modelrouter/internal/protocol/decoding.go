@@ -83,7 +83,7 @@ func EmbeddingUsage(body []byte) *chatv1.Usage {
 func stop(b *answer.Builder, reason string) error {
 	var mapped modelrouterv1.StopReason
 	switch reason {
-	case "error", "network_error", "abort", "insufficient_system_resource":
+	case "error", "network_error", "abort", "insufficient_system_resource", "schema_enforcement_failed":
 		return failure.Interrupted("the model stopped early (%s)", reason)
 	case "model_context_window_exceeded", "model_length":
 		if b.Empty() {

@@ -3,15 +3,14 @@ package protocol
 import (
 	"encoding/json"
 	"net/url"
-	"regexp"
 
 	openai "github.com/sashabaranov/go-openai"
 
 	chatv1 "github.com/ffai/ffai/proto/ffai/chat/v1"
 )
 
-// plainModel matches OpenAI's models that do not reason, and refuse to be asked for it.
-var plainModel = regexp.MustCompile(`^(ft:)?(gpt-[34]|chatgpt|gpt-.*-chat)`)
+// minResponseTokens is the lowest cap that OpenAI takes.
+const minResponseTokens = 16
 
 type responsesCodec struct{ openAICodec }
 
@@ -33,16 +32,16 @@ func (responsesCodec) Endpoint(base *url.URL) string { return base.JoinPath("res
 func (responsesCodec) Head(t Target, sessionID string, _ []*chatv1.Message) []byte {
 	// The new type sheds the request's MarshalJSON, so that its input can be hidden.
 	type options openai.CreateResponseRequest
-	request := options{
-		Model: t.Model.GetName(), Stream: true, Store: new(false),
-		MaxOutputTokens: t.MaxOutput, PromptCacheKey: t.cacheKey(sessionID),
+	request := options{Model: t.Model.GetName(), Stream: true, Store: new(false), PromptCacheKey: t.cacheKey(sessionID)}
+	if t.MaxOutput > 0 {
+		request.MaxOutputTokens = max(t.MaxOutput, minResponseTokens)
 	}
 	if t.MayReason() {
 		request.Include = []openai.ResponseInclude{openai.ResponseIncludeReasoningEncryptedContent}
 	}
-	switch effort := t.Model.GetReasoning(); effort {
-	case "":
-	case "none":
+	switch effort := t.EffortSent(); {
+	case effort == "":
+	case effort == "none" || t.noSummary:
 		request.Reasoning = &openai.ResponseReasoning{Effort: effort}
 	default:
 		request.Reasoning = &openai.ResponseReasoning{Effort: effort, Summary: "auto"}

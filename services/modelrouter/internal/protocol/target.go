@@ -2,10 +2,10 @@ package protocol
 
 import (
 	"regexp"
+	"strings"
 
 	chatv1 "github.com/ffai/ffai/proto/ffai/chat/v1"
 	modelrouterv1 "github.com/ffai/ffai/proto/ffai/modelrouter/v1"
-	"github.com/ffai/ffai/services/modelrouter/internal/failure"
 )
 
 // Dialect is all that the encoding of a message depends on.
@@ -23,52 +23,39 @@ type Dialect struct {
 
 // Target is a model and the way to address it.
 type Target struct {
-	Dialect
+	Habits
 	Model *modelrouterv1.Model
 	// MaxOutput caps the answer, unless it is zero.
 	MaxOutput int
-	// openAI is the vendor's own server, not a compatible one.
-	openAI bool
+	// Effort is the reasoning that is wanted, or empty for the model's default.
+	Effort string
+	// openAI is the vendor's own server, not a compatible one. The other two switch thinking with fields of their own.
+	openAI, deepSeek, qwen bool
 }
 
 var (
-	mistralFamily  = regexp.MustCompile(`(?i)(mi[sx]|minis|magis|codes|devs|pix)tral`)
-	deepSeekHost   = regexp.MustCompile(`(^|\.)deepseek\.com$`)
-	staleThinking  = regexp.MustCompile("(?i)signature|encrypted.content|of type 'reasoning'|`(redacted_)?thinking`|are not persisted")
-	wantsReasoning = regexp.MustCompile(`(?i)reasoning_content.*(passed back|missing)|missing.*reasoning_content`)
-	wantsMistral   = regexp.MustCompile(`(?i)tool.call.id.*(length|size) (of )?9|Unexpected role 'user' after role 'tool'`)
+	mistralFamily = regexp.MustCompile(`(?i)(mi[sx]|minis|magis|codes|devs|pix)tral`)
+	// openAIReasoner matches the models that refuse max_tokens, wherever they are hosted.
+	openAIReasoner = regexp.MustCompile(`^(o\d|gpt-([5-9]|\d\d\.))`)
+	plainModel     = regexp.MustCompile(`^(ft:)?(gpt-[34]|chatgpt|gpt-.*-chat)`)
 )
 
 // NewTarget infers a server's habits from its host and the model's name.
 func NewTarget(protocol, origin, host string, model *modelrouterv1.Model) Target {
-	t := Target{Dialect: Dialect{Protocol: protocol, Origin: origin}, Model: model, MaxOutput: int(model.GetMaxOutputTokens()), openAI: host == "api.openai.com"}
-	if protocol == Chat {
-		t.Mistral = mistralFamily.MatchString(host) || mistralFamily.MatchString(model.GetName())
-		t.AlwaysReasoning = deepSeekHost.MatchString(host)
+	t := Target{Model: model, MaxOutput: int(model.GetMaxOutputTokens()), Effort: model.GetReasoning(), openAI: host == "api.openai.com"}
+	switch t.Protocol, t.Origin = protocol, origin; protocol {
+	case Chat:
+		t.deepSeek, t.qwen = strings.HasSuffix(host, ".deepseek.com"), strings.HasSuffix(host, ".aliyuncs.com")
+		t.Mistral, t.AlwaysReasoning = mistralFamily.MatchString(host) || mistralFamily.MatchString(model.GetName()), t.deepSeek
+		t.completionCap, t.NoUsageOption = t.openAI || openAIReasoner.MatchString(model.GetName()), strings.HasSuffix(host, ".mistral.ai")
+	case Responses:
+		t.plain = plainModel.MatchString(model.GetName())
 	}
 	return t
 }
 
 // Codec is the target's protocol.
 func (d Dialect) Codec() Codec { return Named(d.Protocol) }
-
-// Adapt changes the dialect if a refusal shows how, and reports whether it did.
-// Each change is made once, so attempts are bounded.
-func (d *Dialect) Adapt(refusal *failure.Error) bool {
-	if refusal.Kind != failure.InvalidRequest && refusal.Kind != failure.Configuration {
-		return false
-	}
-	before := *d
-	switch message := refusal.Message; {
-	case d.Protocol == Chat && wantsReasoning.MatchString(message):
-		d.AlwaysReasoning = true
-	case d.Protocol == Chat && wantsMistral.MatchString(message):
-		d.Mistral = true
-	case staleThinking.MatchString(message):
-		d.Forget = true
-	}
-	return *d != before
-}
 
 func (d Dialect) replays(origin string) bool {
 	return origin == d.Origin && !d.Forget
@@ -96,14 +83,14 @@ func (t Target) CapField() string {
 	switch {
 	case t.Protocol == Responses:
 		return "max_output_tokens"
-	case t.Protocol == Chat && (t.openAI || openAIReasoner.MatchString(t.Model.GetName())):
+	case t.Protocol == Chat && t.completionCap:
 		return "max_completion_tokens"
 	}
 	return "max_tokens"
 }
 
 // MayReason is false for a Responses model that refuses to be asked for its reasoning.
-func (t Target) MayReason() bool { return !plainModel.MatchString(t.Model.GetName()) }
+func (t Target) MayReason() bool { return !t.plain }
 
 // cacheKey groups a session's requests. Compatible servers may refuse the field.
 func (t Target) cacheKey(sessionID string) string {

@@ -3,9 +3,7 @@ package relay
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
-	"regexp"
 	"time"
 
 	chatv1 "github.com/ffai/ffai/proto/ffai/chat/v1"
@@ -28,18 +26,13 @@ const (
 	maxAnswer = 16 << 20
 )
 
-var refusesEffort = regexp.MustCompile(`(?i)reasoning[_.]effort|'reasoning'|adaptive thinking|effort parameter|not support (thinking|reasoning)`)
-
 // conversing asks models for an answer.
 type conversing struct {
 	*client
 	req     *translate.Request
 	prompts *prompt.Cache
 
-	// dialect is what refusals have taught about the latest model.
-	model         *catalog.Model
-	dialect       protocol.Dialect
-	droppedEffort bool
+	approach catalog.Approach
 
 	answer *answer.Builder
 	// writer is set while an answer is being translated as it comes.
@@ -60,35 +53,17 @@ func (c *conversing) Send(ctx context.Context, attempt pipeline.Attempt) (report
 			err = c.conclude()
 		}
 	case p.Spec.GetProtocol() == c.req.Protocol:
-		err = c.pass(ctx, c.target())
+		c.approach.Aim(attempt.Model, attempt.MaxOutput)
+		err = c.pass(ctx, c.approach.Target)
 	default:
-		err = c.translate(ctx, c.target())
-		if failed, ok := errors.AsType[*failure.Error](err); ok && !c.begun {
-			report.Again = c.adapt(failed)
-		}
+		c.approach.Aim(attempt.Model, attempt.MaxOutput)
+		c.approach.Effort = c.req.Effort(c.approach.Target)
+		err = c.translate(ctx, c.approach.Target)
+		report.Again = c.approach.Learn(err) && !c.begun
 	}
 	report.Usage, report.OutputBytes, report.Cut, report.Committed = c.answer.Usage, c.answer.Size(), c.answer.Full(), c.begun
 	report.Answer = c.answer
 	return report, err
-}
-
-func (c *conversing) target() protocol.Target {
-	m := c.attempt.Model
-	target := m.Target()
-	if c.model != m {
-		c.model, c.dialect = m, target.Dialect
-	}
-	target.Dialect, target.MaxOutput = c.dialect, c.attempt.MaxOutput
-	return target
-}
-
-// adapt changes the translation if a refusal shows how. Agents ask every model to reason, and some cannot.
-func (c *conversing) adapt(failed *failure.Error) bool {
-	if failed.Kind == failure.InvalidRequest && refusesEffort.MatchString(failed.Message) && c.req.DropEffort() {
-		c.droppedEffort = true
-		return true
-	}
-	return c.dialect.Adapt(failed)
 }
 
 func (c *conversing) pass(ctx context.Context, target protocol.Target) error {
@@ -110,14 +85,14 @@ func (c *conversing) pass(ctx context.Context, target protocol.Target) error {
 
 func (c *conversing) translate(ctx context.Context, target protocol.Target) error {
 	c.listen(target.Origin)
-	if c.droppedEffort {
-		c.warn("the model refused the reasoning effort, which was left out")
+	if sent := target.EffortSent(); sent != target.Effort {
+		c.warn("the model refuses the reasoning effort " + target.Effort + ", and got " + cmp.Or(sent, "its default"))
 	}
 	if c.req.WebSearch {
 		c.warn("the vendor's web search was left out")
 	}
 	// The client's cap was meant for another model, and may be more than this one accepts.
-	if most := cmp.Or(int(target.Model.GetMaxOutputTokens()), c.model.OutputCeiling); most > 0 {
+	if most := cmp.Or(int(target.Model.GetMaxOutputTokens()), c.attempt.Model.OutputCeiling); most > 0 {
 		target.MaxOutput = min(target.MaxOutput, most)
 	}
 	body, err := c.req.Translated(c.prompts, target)

@@ -1,10 +1,10 @@
 package translate
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tidwall/gjson"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/ffai/ffai/services/modelrouter/internal/prompt"
 	"github.com/ffai/ffai/services/modelrouter/internal/protocol"
@@ -19,7 +19,7 @@ func (r *Request) Passed(target protocol.Target) []byte {
 	if r.MaxOutput == 0 && target.MaxOutput > 0 {
 		body.set(target.CapField(), max(1, target.MaxOutput/r.Choices))
 	}
-	if !r.WantsUsage {
+	if !r.WantsUsage && !target.NoUsageOption {
 		body.set("stream_options.include_usage", true)
 	}
 	// What is not stored cannot reach another user. The client then has to carry the reasoning.
@@ -50,10 +50,7 @@ func (r *Request) finish(body Fields) []byte {
 
 // Translated is the body for a provider of another protocol, which must not be Unfit.
 func (r *Request) Translated(prompts *prompt.Cache, target protocol.Target) ([]byte, error) {
-	if r.options.effort != "" {
-		target.Model = proto.CloneOf(target.Model)
-		target.Model.Reasoning = r.options.effort
-	}
+	target.Effort = r.Effort(target)
 	// With no session, the cache keeps nothing.
 	encoded, err := prompts.Encode("", target, r.Prompt)
 	if err != nil {
@@ -67,9 +64,7 @@ func (r *Request) Translated(prompts *prompt.Cache, target protocol.Target) ([]b
 	return body.encode(), nil
 }
 
-// DropEffort leaves reasoning to the model's configuration, and reports whether the client had asked for any.
-func (r *Request) DropEffort() bool {
-	asked := r.options.effort != ""
-	r.options.effort = ""
-	return asked
+// Effort is the client's, or else the model's own.
+func (r *Request) Effort(target protocol.Target) string {
+	return cmp.Or(r.options.effort, target.Effort)
 }
