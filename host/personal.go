@@ -5,7 +5,7 @@ import (
 	personalv1 "github.com/ffai/ffai/proto/ffai/personal/v1"
 )
 
-// servePersonalData lets the query engine reach what the hosted services hold of a person.
+// servePersonalData lets the inbox reach what the hosted services hold of a person.
 func (n *node) servePersonalData(services []service) {
 	holder := &personal.Server{DB: n.db, Services: map[string]any{}}
 	for i, name := range n.hosted {

@@ -36,13 +36,12 @@ import (
 var serviceNames = []string{"gateway", "inbox", "orchestrator", "queryengine", "tooldispatch", "workspace", "sandboxrunner", "storage", "modelrouter", "trajectory", "directory"}
 
 // callees is whom each service calls besides the directory, whose key they all need.
-// The query engine calls those above it only to export or erase a person.
 var callees = map[string][]string{
 	"gateway":       serviceNames,
-	"inbox":         {"orchestrator", "queryengine", "tooldispatch", "workspace", "storage"},
+	"inbox":         serviceNames[2:],
 	"orchestrator":  {"queryengine", "tooldispatch", "workspace", "sandboxrunner", "storage", "modelrouter"},
 	"sandboxrunner": {"storage"},
-	"queryengine":   {"inbox", "orchestrator", "tooldispatch", "workspace", "sandboxrunner", "storage", "modelrouter", "trajectory"},
+	"queryengine":   {"tooldispatch", "workspace", "storage", "modelrouter"},
 	"tooldispatch":  append(tooldispatch.ToolOwners(), "workspace", "sandboxrunner", "storage", "modelrouter"),
 	"workspace":     {"storage", "modelrouter"},
 }
@@ -62,11 +61,11 @@ func (n *node) build(ctx context.Context, name string) (service, error) {
 	case "gateway":
 		return gateway.New(gateway.Config{Services: n.conns(name), WebDir: os.Getenv("FFAI_WEB_DIR"), TrustedProxies: os.Getenv("FFAI_TRUSTED_PROXIES"), Version: n.version, PublicURL: n.publicURL, Capacity: n.capacity})
 	case "inbox":
-		return inbox.New(inbox.Config{DB: n.db, Bus: n.bus, Services: n.conns(name), Pauses: n.pauses, PublicURL: n.publicURL, Log: log})
+		return inbox.New(inbox.Config{DB: n.db, Bus: n.bus, Services: n.conns(name), Holders: serviceNames[1:], Pauses: n.pauses, PublicURL: n.publicURL, Log: log})
 	case "orchestrator":
 		return orchestrator.New(orchestrator.Config{DB: n.db, Bus: n.bus, Services: n.conns(name), Pauses: n.pauses, PublicURL: n.publicURL, Log: log})
 	case "queryengine":
-		engine, err := queryengine.New(queryengine.Config{
+		return queryengine.New(queryengine.Config{
 			DB: n.db, Bus: n.bus, Directory: people, Log: log, Pauses: n.pauses, Limits: n.limits, Sole: n.sole,
 			Workspace:  workspacev1.NewWorkspaceServiceClient(n.conn(name, "workspace")),
 			Memory:     workspacev1.NewMemoryServiceClient(n.conn(name, "workspace")),
@@ -76,10 +75,6 @@ func (n *node) build(ctx context.Context, name string) (service, error) {
 			Storage:    storagev1.NewStorageServiceClient(n.conn(name, "storage")),
 			Results:    storagev1.NewResultServiceClient(n.conn(name, "storage")),
 		})
-		if err == nil {
-			engine.ReachPersonalData(serviceNames[1:], n.conns(name))
-		}
-		return engine, err
 	case "tooldispatch":
 		return tooldispatch.New(tooldispatch.Config{
 			DB: n.db, Bus: n.bus, Directory: people, Vault: vault, Pauses: n.pauses, Log: log, Sole: n.sole, SkillFolders: filepath.SplitList(os.Getenv("FFAI_SKILLS_PATH")),

@@ -183,7 +183,7 @@ services:
     calls: [all]
     resources: {requests: {cpu: 500m, memory: 256Mi}, limits: {memory: 2Gi}}
   inbox:
-    calls: [orchestrator, queryengine, tooldispatch, workspace, storage, directory]
+    calls: [orchestrator, queryengine, tooldispatch, workspace, sandboxrunner, storage, modelrouter, trajectory, directory]
     database: true
     nats: true
     outbound: true
@@ -192,12 +192,12 @@ services:
     database: true
     nats: true
   queryengine:
-    calls: [inbox, orchestrator, tooldispatch, workspace, sandboxrunner, storage, modelrouter, trajectory, directory]
+    calls: [tooldispatch, workspace, storage, modelrouter, directory]
     database: true
     nats: true
     resources: {requests: {cpu: 500m, memory: 512Mi}, limits: {memory: 2Gi}}
   tooldispatch:
-    calls: [orchestrator, workspace, sandboxrunner, storage, modelrouter, directory]
+    calls: [orchestrator, queryengine, workspace, sandboxrunner, storage, modelrouter, directory]
     database: true
     nats: true
     outbound: true

@@ -1,4 +1,5 @@
 // Package inbox is the service that keeps notifications, pushes them, and talks to chat platforms.
+// Being above every other service that holds data, it also exports and erases people.
 package inbox
 
 import (
@@ -24,6 +25,7 @@ import (
 	"github.com/ffai/ffai/services/inbox/internal/channels"
 	"github.com/ffai/ffai/services/inbox/internal/db"
 	"github.com/ffai/ffai/services/inbox/internal/notifications"
+	"github.com/ffai/ffai/services/inbox/internal/people"
 	"github.com/ffai/ffai/services/inbox/internal/pipeline"
 	"github.com/ffai/ffai/services/inbox/internal/push"
 )
@@ -39,7 +41,9 @@ type Config struct {
 	DB  *store.DB
 	Bus *nats.Conn
 	// Services are those that it calls, by name.
-	Services  map[string]grpc.ClientConnInterface
+	Services map[string]grpc.ClientConnInterface
+	// Holders names, in call order, the services whose data of a person is exported and erased.
+	Holders   []string
 	Pauses    *pauses.Board
 	PublicURL string
 	Log       *slog.Logger
@@ -53,6 +57,7 @@ type Service struct {
 	pipeline *pipeline.Pipeline
 	push     *push.Service
 	notices  *notifications.Consumer
+	people   *people.Server
 	// staying ends when the replica begins to stop.
 	staying context.Context
 	leave   context.CancelFunc
@@ -78,6 +83,7 @@ func New(config Config) (*Service, error) {
 		DB: config.DB, Hints: s.hints, Channels: s.channels, Notices: s.notices, Services: config.Services, Pauses: config.Pauses, Log: config.Log,
 	})
 	s.notices.Follower = s.pipeline
+	s.people = people.New(config.DB, config.Holders, config.Services, config.Log)
 	return s, nil
 }
 
@@ -87,6 +93,7 @@ func (s *Service) Register(registrar grpc.ServiceRegistrar) {
 	pb.RegisterChannelServiceServer(registrar, &channels.Server{Store: s.channels, Push: s.push, Accept: s.pipeline.Accept})
 	pb.RegisterPairingServiceServer(registrar, &channels.Pairings{DB: s.config.DB})
 	pb.RegisterPushServiceServer(registrar, s.push)
+	pb.RegisterPersonalDataServiceServer(registrar, s.people)
 }
 
 // ErasePerson implements personal.Eraser. A notice that was still in the outbox would outlast the erasure.
@@ -102,6 +109,7 @@ func (s *Service) Run(ctx context.Context) error {
 	context.AfterFunc(s.staying, release)
 	var background sync.WaitGroup
 	background.Go(func() { s.notices.Run(ctx) })
+	background.Go(func() { s.people.Run(ctx) })
 	background.Go(func() { s.pipeline.Run(holding) })
 	background.Go(func() { s.push.Run(holding, s.notices.CatchUp) })
 	background.Go(func() {

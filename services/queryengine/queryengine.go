@@ -4,7 +4,6 @@ package queryengine
 import (
 	"context"
 	"embed"
-	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -13,7 +12,6 @@ import (
 	"github.com/ffai/ffai/libs/store"
 	pb "github.com/ffai/ffai/proto/ffai/queryengine/v1"
 	"github.com/ffai/ffai/services/queryengine/internal/api"
-	"github.com/ffai/ffai/services/queryengine/internal/people"
 	"github.com/ffai/ffai/services/queryengine/internal/turns"
 )
 
@@ -36,8 +34,6 @@ var DefaultLimits = Limits{Steps: 200, Time: time.Hour, Approval: 24 * time.Hour
 // Service is the query engine.
 type Service struct {
 	engine *turns.Engine
-	// people is nil until ReachPersonalData.
-	people *people.Server
 }
 
 // New builds the service.
@@ -50,10 +46,8 @@ func New(config Config) (*Service, error) {
 func (s *Service) Register(server grpc.ServiceRegistrar) {
 	pb.RegisterQueryEngineServiceServer(server, api.New(s.engine))
 	pb.RegisterAssignmentServiceServer(server, &api.AssignmentServer{Sessions: api.New(s.engine)})
+	pb.RegisterConversationServiceServer(server, &api.ConversationServer{Sessions: api.New(s.engine)})
 	pb.RegisterTaskServiceServer(server, &api.TaskServer{Engine: s.engine})
-	if s.people != nil {
-		pb.RegisterPersonalDataServiceServer(server, s.people)
-	}
 }
 
 // Drain hands this replica's turns and readers over to the others.
@@ -63,12 +57,5 @@ func (s *Service) Drain(ctx context.Context) {
 
 // Run runs turns until ctx ends.
 func (s *Service) Run(ctx context.Context) error {
-	if s.people != nil {
-		var erasures sync.WaitGroup
-		defer erasures.Wait()
-		erasing, stop := context.WithCancel(ctx)
-		defer stop()
-		erasures.Go(func() { s.people.Run(erasing) })
-	}
 	return s.engine.Run(ctx)
 }

@@ -694,16 +694,16 @@ const file_ffai_directory_v1_erasures_proto_rawDesc = "" +
 	"\x05email\x18\x01 \x01(\tR\x05email\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"4\n" +
 	"\x17AuthorizeExportResponse\x12\x19\n" +
-	"\x05token\x18\x01 \x01(\tB\x03\x80\x01\x01R\x05token2\xb6\x05\n" +
+	"\x05token\x18\x01 \x01(\tB\x03\x80\x01\x01R\x05token2\xa3\x05\n" +
 	"\x0eErasureService\x12\x96\x01\n" +
 	"\vEraseMember\x12%.ffai.directory.v1.EraseMemberRequest\x1a&.ffai.directory.v1.EraseMemberResponse\"8\xca\xf3\x18\x0f\n" +
 	"\rconfig.manage\x82\xd3\xe4\x93\x02\x1f:\x01*\"\x1a/api/members/{email}/erase\x12\x89\x01\n" +
 	"\fListErasures\x12&.ffai.directory.v1.ListErasuresRequest\x1a'.ffai.directory.v1.ListErasuresResponse\"(\xca\xf3\x18\x0f\n" +
-	"\rconfig.manage\x82\xd3\xe4\x93\x02\x0f\x12\r/api/erasures\x12~\n" +
-	"\x0fListDueErasures\x12).ffai.directory.v1.ListDueErasuresRequest\x1a*.ffai.directory.v1.ListDueErasuresResponse\"\x14\xca\xf3\x18\r\x12\vqueryengine\x90\x02\x01\x12{\n" +
-	"\x0eAdvanceErasure\x12(.ffai.directory.v1.AdvanceErasureRequest\x1a).ffai.directory.v1.AdvanceErasureResponse\"\x14\xca\xf3\x18\r\x12\vqueryengine\x90\x02\x02\x12\x81\x01\n" +
-	"\x0fAuthorizeExport\x12).ffai.directory.v1.AuthorizeExportRequest\x1a*.ffai.directory.v1.AuthorizeExportResponse\"\x17\xca\xf3\x18\x13\n" +
-	"\x04self\x12\vqueryengineB:Z8github.com/ffai/ffai/proto/ffai/directory/v1;directoryv1b\x06proto3"
+	"\rconfig.manage\x82\xd3\xe4\x93\x02\x0f\x12\r/api/erasures\x12x\n" +
+	"\x0fListDueErasures\x12).ffai.directory.v1.ListDueErasuresRequest\x1a*.ffai.directory.v1.ListDueErasuresResponse\"\x0e\xca\xf3\x18\a\x12\x05inbox\x90\x02\x01\x12u\n" +
+	"\x0eAdvanceErasure\x12(.ffai.directory.v1.AdvanceErasureRequest\x1a).ffai.directory.v1.AdvanceErasureResponse\"\x0e\xca\xf3\x18\a\x12\x05inbox\x90\x02\x02\x12{\n" +
+	"\x0fAuthorizeExport\x12).ffai.directory.v1.AuthorizeExportRequest\x1a*.ffai.directory.v1.AuthorizeExportResponse\"\x11\xca\xf3\x18\r\n" +
+	"\x04self\x12\x05inboxB:Z8github.com/ffai/ffai/proto/ffai/directory/v1;directoryv1b\x06proto3"
 
 var (
 	file_ffai_directory_v1_erasures_proto_rawDescOnce sync.Once

@@ -227,13 +227,13 @@ const file_ffai_personal_v1_personal_proto_rawDesc = "" +
 	"\x06holder\x18\x01 \x01(\tB\a\xfaB\x04r\x02\x10\x01R\x06holder\x12'\n" +
 	"\n" +
 	"erasure_id\x18\x02 \x01(\tB\b\xfaB\x05r\x03\xb0\x01\x01R\terasureId\"\x13\n" +
-	"\x11EraseHeldResponse2\x8c\x02\n" +
-	"\rHolderService\x12}\n" +
+	"\x11EraseHeldResponse2\x80\x02\n" +
+	"\rHolderService\x12w\n" +
 	"\n" +
-	"ExportHeld\x12#.ffai.personal.v1.ExportHeldRequest\x1a$.ffai.personal.v1.ExportHeldResponse\"\"\xca\xf3\x18\x1e\n" +
-	"\x0fpersonal.export\x12\vqueryengine0\x01\x12|\n" +
-	"\tEraseHeld\x12\".ffai.personal.v1.EraseHeldRequest\x1a#.ffai.personal.v1.EraseHeldResponse\"&\xca\xf3\x18\x1d\n" +
-	"\x0epersonal.erase\x12\vqueryengine\x90\xf4\x18\x90\x1cB8Z6github.com/ffai/ffai/proto/ffai/personal/v1;personalv1b\x06proto3"
+	"ExportHeld\x12#.ffai.personal.v1.ExportHeldRequest\x1a$.ffai.personal.v1.ExportHeldResponse\"\x1c\xca\xf3\x18\x18\n" +
+	"\x0fpersonal.export\x12\x05inbox0\x01\x12v\n" +
+	"\tEraseHeld\x12\".ffai.personal.v1.EraseHeldRequest\x1a#.ffai.personal.v1.EraseHeldResponse\" \xca\xf3\x18\x17\n" +
+	"\x0epersonal.erase\x12\x05inbox\x90\xf4\x18\x90\x1cB8Z6github.com/ffai/ffai/proto/ffai/personal/v1;personalv1b\x06proto3"
 
 var (
 	file_ffai_personal_v1_personal_proto_rawDescOnce sync.Once

@@ -2,9 +2,9 @@
 // versions:
 // - protoc-gen-go-grpc v1.6.2
 // - protoc             (unknown)
-// source: ffai/queryengine/v1/personal.proto
+// source: ffai/inbox/v1/personal.proto
 
-package queryenginev1
+package inboxv1
 
 import (
 	context "context"
@@ -19,7 +19,7 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	PersonalDataService_ExportPersonalData_FullMethodName = "/ffai.queryengine.v1.PersonalDataService/ExportPersonalData"
+	PersonalDataService_ExportPersonalData_FullMethodName = "/ffai.inbox.v1.PersonalDataService/ExportPersonalData"
 )
 
 // PersonalDataServiceClient is the client API for PersonalDataService service.
@@ -116,7 +116,7 @@ type PersonalDataService_ExportPersonalDataServer = grpc.ServerStreamingServer[E
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
 var PersonalDataService_ServiceDesc = grpc.ServiceDesc{
-	ServiceName: "ffai.queryengine.v1.PersonalDataService",
+	ServiceName: "ffai.inbox.v1.PersonalDataService",
 	HandlerType: (*PersonalDataServiceServer)(nil),
 	Methods:     []grpc.MethodDesc{},
 	Streams: []grpc.StreamDesc{
@@ -126,5 +126,5 @@ var PersonalDataService_ServiceDesc = grpc.ServiceDesc{
 			ServerStreams: true,
 		},
 	},
-	Metadata: "ffai/queryengine/v1/personal.proto",
+	Metadata: "ffai/inbox/v1/personal.proto",
 }

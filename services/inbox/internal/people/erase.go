@@ -19,15 +19,19 @@ const lookEvery = 4 * time.Second
 
 // Run works on erasures until ctx ends. The directory keeps how far each is, so any replica can go on with it.
 func (s *Server) Run(ctx context.Context) {
+	if len(s.holders) == 0 {
+		// It would report each erasure as finished.
+		return
+	}
 	// The directory may still be starting.
 	_ = beat.Sleep(ctx, lookEvery)
-	beat.Every(ctx, lookEvery, s.Log, "erasures will be tried again", func(ctx context.Context) error {
-		due, err := s.Directory.ListDueErasures(ctx, &directoryv1.ListDueErasuresRequest{})
+	beat.Every(ctx, lookEvery, s.log, "erasures will be tried again", func(ctx context.Context) error {
+		due, err := s.directory.ListDueErasures(ctx, &directoryv1.ListDueErasuresRequest{})
 		if len(due.GetErasures()) == 0 {
 			return err
 		}
 		// The lock spares other replicas the same work, and ends with this connection.
-		conn, err := pgx.ConnectConfig(ctx, s.DB.Pool().Config().ConnConfig)
+		conn, err := pgx.ConnectConfig(ctx, s.db.Pool().Config().ConnConfig)
 		if err != nil {
 			return err
 		}
@@ -44,20 +48,20 @@ func (s *Server) Run(ctx context.Context) {
 
 func (s *Server) erase(ctx context.Context, erasure *directoryv1.DueErasure) error {
 	advance := func(done string, finished bool) (*directoryv1.AdvanceErasureResponse, error) {
-		return s.Directory.AdvanceErasure(ctx, &directoryv1.AdvanceErasureRequest{OrgId: erasure.GetOrgId(), Id: erasure.GetId(), Done: done, Finished: finished})
+		return s.directory.AdvanceErasure(ctx, &directoryv1.AdvanceErasureRequest{OrgId: erasure.GetOrgId(), Id: erasure.GetId(), Done: done, Finished: finished})
 	}
 	progress, err := advance("", false)
-	for _, holder := range s.Holders {
+	for _, holder := range s.holders {
 		if err != nil || progress.GetToken() == "" {
 			return err
 		}
-		if slices.Contains(progress.GetDone(), holder.Name) {
+		if slices.Contains(progress.GetDone(), holder.name) {
 			continue
 		}
-		if _, err := holder.EraseHeld(identity.WithToken(ctx, progress.GetToken()), &personalv1.EraseHeldRequest{Holder: holder.Name, ErasureId: erasure.GetId()}); err != nil {
-			return fmt.Errorf("erase in %s: %w", holder.Name, err)
+		if _, err := holder.EraseHeld(identity.WithToken(ctx, progress.GetToken()), &personalv1.EraseHeldRequest{Holder: holder.name, ErasureId: erasure.GetId()}); err != nil {
+			return fmt.Errorf("erase in %s: %w", holder.name, err)
 		}
-		progress, err = advance(holder.Name, false)
+		progress, err = advance(holder.name, false)
 	}
 	if err == nil {
 		_, err = advance("", true)

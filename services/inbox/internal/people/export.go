@@ -1,5 +1,5 @@
 // Package people exports and erases a person's data in every service. It is the
-// query engine's work because that may call them all.
+// inbox's work because only the gateway, which has no database, is above that.
 package people
 
 import (
@@ -21,8 +21,8 @@ import (
 	"github.com/ffai/ffai/libs/pieces"
 	"github.com/ffai/ffai/libs/store"
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
+	pb "github.com/ffai/ffai/proto/ffai/inbox/v1"
 	personalv1 "github.com/ffai/ffai/proto/ffai/personal/v1"
-	pb "github.com/ffai/ffai/proto/ffai/queryengine/v1"
 )
 
 // An export holds a database connection in each service for as long as its reader takes.
@@ -31,22 +31,31 @@ const (
 	exportTimeout = time.Hour
 )
 
-// Holder is a service that may hold personal data.
-type Holder struct {
-	Name string
+// holder is a service that may hold personal data.
+type holder struct {
+	name string
 	personalv1.HolderServiceClient
 }
 
 // Server implements PersonalDataService, and works on erasures.
 type Server struct {
 	pb.UnimplementedPersonalDataServiceServer
-	DB        *store.DB
-	Directory directoryv1.ErasureServiceClient
-	// Holders are in call order, so that nothing is written to one that has been erased.
-	Holders []Holder
-	Log     *slog.Logger
+	db        *store.DB
+	directory directoryv1.ErasureServiceClient
+	// holders are in call order, so that nothing is written to one that has been erased.
+	holders []holder
+	log     *slog.Logger
 
 	exports atomic.Int32
+}
+
+// New takes the holders' names in call order.
+func New(db *store.DB, holders []string, services map[string]grpc.ClientConnInterface, log *slog.Logger) *Server {
+	s := &Server{db: db, directory: directoryv1.NewErasureServiceClient(services["directory"]), log: log}
+	for _, name := range holders {
+		s.holders = append(s.holders, holder{name, personalv1.NewHolderServiceClient(services[name])})
+	}
+	return s
 }
 
 type heldFiles = grpc.ServerStreamingClient[personalv1.ExportHeldResponse]
@@ -59,14 +68,14 @@ func (s *Server) ExportPersonalData(req *pb.ExportPersonalDataRequest, stream gr
 	}
 	ctx, cancel := context.WithTimeout(stream.Context(), exportTimeout)
 	defer cancel()
-	granted, err := s.Directory.AuthorizeExport(ctx, &directoryv1.AuthorizeExportRequest{Email: req.GetEmail(), Reason: req.GetReason()})
+	granted, err := s.directory.AuthorizeExport(ctx, &directoryv1.AuthorizeExportRequest{Email: req.GetEmail(), Reason: req.GetReason()})
 	if err != nil {
 		return err
 	}
 	// All are opened now, since the token may not outlast the first.
-	held := make([]heldFiles, len(s.Holders))
-	for i, holder := range s.Holders {
-		if held[i], err = holder.ExportHeld(identity.WithToken(ctx, granted.GetToken()), &personalv1.ExportHeldRequest{Holder: holder.Name}); err == nil {
+	held := make([]heldFiles, len(s.holders))
+	for i, holder := range s.holders {
+		if held[i], err = holder.ExportHeld(identity.WithToken(ctx, granted.GetToken()), &personalv1.ExportHeldRequest{Holder: holder.name}); err == nil {
 			_, err = held[i].Recv()
 		}
 		if err != nil {
@@ -75,9 +84,9 @@ func (s *Server) ExportPersonalData(req *pb.ExportPersonalDataRequest, stream gr
 	}
 	out := bufio.NewWriterSize(pieces.Writer(func(data []byte) error { return stream.Send(&pb.ExportPersonalDataResponse{Data: data}) }), pieces.Size)
 	archive := zip.NewWriter(out)
-	for i, holder := range s.Holders {
-		if err := addFiles(archive, holder.Name, held[i]); err != nil {
-			return fmt.Errorf("export from %s: %w", holder.Name, err)
+	for i, holder := range s.holders {
+		if err := addFiles(archive, holder.name, held[i]); err != nil {
+			return fmt.Errorf("export from %s: %w", holder.name, err)
 		}
 	}
 	return errors.Join(archive.Close(), out.Flush())

@@ -2,9 +2,9 @@
 // versions:
 // 	protoc-gen-go v1.36.12
 // 	protoc        (unknown)
-// source: ffai/queryengine/v1/personal.proto
+// source: ffai/inbox/v1/personal.proto
 
-package queryenginev1
+package inboxv1
 
 import (
 	_ "github.com/envoyproxy/protoc-gen-validate/validate"
@@ -37,7 +37,7 @@ type ExportPersonalDataRequest struct {
 
 func (x *ExportPersonalDataRequest) Reset() {
 	*x = ExportPersonalDataRequest{}
-	mi := &file_ffai_queryengine_v1_personal_proto_msgTypes[0]
+	mi := &file_ffai_inbox_v1_personal_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -49,7 +49,7 @@ func (x *ExportPersonalDataRequest) String() string {
 func (*ExportPersonalDataRequest) ProtoMessage() {}
 
 func (x *ExportPersonalDataRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_queryengine_v1_personal_proto_msgTypes[0]
+	mi := &file_ffai_inbox_v1_personal_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -62,7 +62,7 @@ func (x *ExportPersonalDataRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportPersonalDataRequest.ProtoReflect.Descriptor instead.
 func (*ExportPersonalDataRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_queryengine_v1_personal_proto_rawDescGZIP(), []int{0}
+	return file_ffai_inbox_v1_personal_proto_rawDescGZIP(), []int{0}
 }
 
 func (x *ExportPersonalDataRequest) GetEmail() string {
@@ -89,7 +89,7 @@ type ExportPersonalDataResponse struct {
 
 func (x *ExportPersonalDataResponse) Reset() {
 	*x = ExportPersonalDataResponse{}
-	mi := &file_ffai_queryengine_v1_personal_proto_msgTypes[1]
+	mi := &file_ffai_inbox_v1_personal_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -101,7 +101,7 @@ func (x *ExportPersonalDataResponse) String() string {
 func (*ExportPersonalDataResponse) ProtoMessage() {}
 
 func (x *ExportPersonalDataResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_queryengine_v1_personal_proto_msgTypes[1]
+	mi := &file_ffai_inbox_v1_personal_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -114,7 +114,7 @@ func (x *ExportPersonalDataResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportPersonalDataResponse.ProtoReflect.Descriptor instead.
 func (*ExportPersonalDataResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_queryengine_v1_personal_proto_rawDescGZIP(), []int{1}
+	return file_ffai_inbox_v1_personal_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *ExportPersonalDataResponse) GetData() []byte {
@@ -124,40 +124,40 @@ func (x *ExportPersonalDataResponse) GetData() []byte {
 	return nil
 }
 
-var File_ffai_queryengine_v1_personal_proto protoreflect.FileDescriptor
+var File_ffai_inbox_v1_personal_proto protoreflect.FileDescriptor
 
-const file_ffai_queryengine_v1_personal_proto_rawDesc = "" +
+const file_ffai_inbox_v1_personal_proto_rawDesc = "" +
 	"\n" +
-	"\"ffai/queryengine/v1/personal.proto\x12\x13ffai.queryengine.v1\x1a\x1bffai/access/v1/access.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x17validate/validate.proto\"]\n" +
+	"\x1cffai/inbox/v1/personal.proto\x12\rffai.inbox.v1\x1a\x1bffai/access/v1/access.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x17validate/validate.proto\"]\n" +
 	"\x19ExportPersonalDataRequest\x12\x1e\n" +
 	"\x05email\x18\x01 \x01(\tB\b\xfaB\x05r\x03\x18\xfe\x01R\x05email\x12 \n" +
 	"\x06reason\x18\x02 \x01(\tB\b\xfaB\x05r\x03\x18\xe8\aR\x06reason\"0\n" +
 	"\x1aExportPersonalDataResponse\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data2\xb5\x01\n" +
-	"\x13PersonalDataService\x12\x9d\x01\n" +
-	"\x12ExportPersonalData\x12..ffai.queryengine.v1.ExportPersonalDataRequest\x1a/.ffai.queryengine.v1.ExportPersonalDataResponse\"$\xca\xf3\x18\x06\n" +
-	"\x04self\x82\xd3\xe4\x93\x02\x14\x12\x12/api/personal-data0\x01B>Z<github.com/ffai/ffai/proto/ffai/queryengine/v1;queryenginev1b\x06proto3"
+	"\x04data\x18\x01 \x01(\fR\x04data2\xa9\x01\n" +
+	"\x13PersonalDataService\x12\x91\x01\n" +
+	"\x12ExportPersonalData\x12(.ffai.inbox.v1.ExportPersonalDataRequest\x1a).ffai.inbox.v1.ExportPersonalDataResponse\"$\xca\xf3\x18\x06\n" +
+	"\x04self\x82\xd3\xe4\x93\x02\x14\x12\x12/api/personal-data0\x01B2Z0github.com/ffai/ffai/proto/ffai/inbox/v1;inboxv1b\x06proto3"
 
 var (
-	file_ffai_queryengine_v1_personal_proto_rawDescOnce sync.Once
-	file_ffai_queryengine_v1_personal_proto_rawDescData []byte
+	file_ffai_inbox_v1_personal_proto_rawDescOnce sync.Once
+	file_ffai_inbox_v1_personal_proto_rawDescData []byte
 )
 
-func file_ffai_queryengine_v1_personal_proto_rawDescGZIP() []byte {
-	file_ffai_queryengine_v1_personal_proto_rawDescOnce.Do(func() {
-		file_ffai_queryengine_v1_personal_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_ffai_queryengine_v1_personal_proto_rawDesc), len(file_ffai_queryengine_v1_personal_proto_rawDesc)))
+func file_ffai_inbox_v1_personal_proto_rawDescGZIP() []byte {
+	file_ffai_inbox_v1_personal_proto_rawDescOnce.Do(func() {
+		file_ffai_inbox_v1_personal_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_ffai_inbox_v1_personal_proto_rawDesc), len(file_ffai_inbox_v1_personal_proto_rawDesc)))
 	})
-	return file_ffai_queryengine_v1_personal_proto_rawDescData
+	return file_ffai_inbox_v1_personal_proto_rawDescData
 }
 
-var file_ffai_queryengine_v1_personal_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
-var file_ffai_queryengine_v1_personal_proto_goTypes = []any{
-	(*ExportPersonalDataRequest)(nil),  // 0: ffai.queryengine.v1.ExportPersonalDataRequest
-	(*ExportPersonalDataResponse)(nil), // 1: ffai.queryengine.v1.ExportPersonalDataResponse
+var file_ffai_inbox_v1_personal_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_ffai_inbox_v1_personal_proto_goTypes = []any{
+	(*ExportPersonalDataRequest)(nil),  // 0: ffai.inbox.v1.ExportPersonalDataRequest
+	(*ExportPersonalDataResponse)(nil), // 1: ffai.inbox.v1.ExportPersonalDataResponse
 }
-var file_ffai_queryengine_v1_personal_proto_depIdxs = []int32{
-	0, // 0: ffai.queryengine.v1.PersonalDataService.ExportPersonalData:input_type -> ffai.queryengine.v1.ExportPersonalDataRequest
-	1, // 1: ffai.queryengine.v1.PersonalDataService.ExportPersonalData:output_type -> ffai.queryengine.v1.ExportPersonalDataResponse
+var file_ffai_inbox_v1_personal_proto_depIdxs = []int32{
+	0, // 0: ffai.inbox.v1.PersonalDataService.ExportPersonalData:input_type -> ffai.inbox.v1.ExportPersonalDataRequest
+	1, // 1: ffai.inbox.v1.PersonalDataService.ExportPersonalData:output_type -> ffai.inbox.v1.ExportPersonalDataResponse
 	1, // [1:2] is the sub-list for method output_type
 	0, // [0:1] is the sub-list for method input_type
 	0, // [0:0] is the sub-list for extension type_name
@@ -165,26 +165,26 @@ var file_ffai_queryengine_v1_personal_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for field type_name
 }
 
-func init() { file_ffai_queryengine_v1_personal_proto_init() }
-func file_ffai_queryengine_v1_personal_proto_init() {
-	if File_ffai_queryengine_v1_personal_proto != nil {
+func init() { file_ffai_inbox_v1_personal_proto_init() }
+func file_ffai_inbox_v1_personal_proto_init() {
+	if File_ffai_inbox_v1_personal_proto != nil {
 		return
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
-			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ffai_queryengine_v1_personal_proto_rawDesc), len(file_ffai_queryengine_v1_personal_proto_rawDesc)),
+			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ffai_inbox_v1_personal_proto_rawDesc), len(file_ffai_inbox_v1_personal_proto_rawDesc)),
 			NumEnums:      0,
 			NumMessages:   2,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
-		GoTypes:           file_ffai_queryengine_v1_personal_proto_goTypes,
-		DependencyIndexes: file_ffai_queryengine_v1_personal_proto_depIdxs,
-		MessageInfos:      file_ffai_queryengine_v1_personal_proto_msgTypes,
+		GoTypes:           file_ffai_inbox_v1_personal_proto_goTypes,
+		DependencyIndexes: file_ffai_inbox_v1_personal_proto_depIdxs,
+		MessageInfos:      file_ffai_inbox_v1_personal_proto_msgTypes,
 	}.Build()
-	File_ffai_queryengine_v1_personal_proto = out.File
-	file_ffai_queryengine_v1_personal_proto_goTypes = nil
-	file_ffai_queryengine_v1_personal_proto_depIdxs = nil
+	File_ffai_inbox_v1_personal_proto = out.File
+	file_ffai_inbox_v1_personal_proto_goTypes = nil
+	file_ffai_inbox_v1_personal_proto_depIdxs = nil
 }
