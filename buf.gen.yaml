@@ -7,6 +7,7 @@ plugins:
   - {local: protoc-gen-grpc-gateway, out: proto, opt: paths=source_relative}
   - {local: protoc-gen-validate, out: proto, opt: [lang=go, paths=source_relative]}
   - {local: [go, run, ./scripts/protoc-gen-toolcomments], out: proto, strategy: all}
+  - {local: [go, run, ./scripts/protoc-gen-routes], out: proto, strategy: all}
   - local: protoc-gen-openapiv2
     out: proto
     strategy: all

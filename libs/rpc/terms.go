@@ -2,7 +2,6 @@ package rpc
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"time"
 
@@ -11,8 +10,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/descriptorpb"
 
 	"github.com/ffai/ffai/libs/beat"
@@ -31,16 +28,6 @@ type terms struct {
 }
 
 var knownTerms sync.Map
-
-// Describe finds the contract of "/package.Service/Method", or returns nil.
-func Describe(fullMethod string) protoreflect.MethodDescriptor {
-	service, name, _ := strings.Cut(strings.TrimPrefix(fullMethod, "/"), "/")
-	found, _ := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(service))
-	if contract, ok := found.(protoreflect.ServiceDescriptor); ok {
-		return contract.Methods().ByName(protoreflect.Name(name))
-	}
-	return nil
-}
 
 func termsOf(fullMethod string) terms {
 	if known, ok := knownTerms.Load(fullMethod); ok {

@@ -9,15 +9,9 @@ import (
 
 	"google.golang.org/grpc"
 
-	"github.com/ffai/ffai/libs/compatible"
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
 	gatewayv1 "github.com/ffai/ffai/proto/ffai/gateway/v1"
-	tooldispatchv1 "github.com/ffai/ffai/proto/ffai/tooldispatch/v1"
 	"github.com/ffai/ffai/services/gateway/internal/edge"
-	"github.com/ffai/ffai/services/gateway/internal/gitserver"
-	"github.com/ffai/ffai/services/gateway/internal/grpcapi"
-	"github.com/ffai/ffai/services/gateway/internal/mcpserver"
-	"github.com/ffai/ffai/services/gateway/internal/rest"
 )
 
 // Config is what the gateway depends on.
@@ -55,21 +49,15 @@ func New(config Config) (*Service, error) {
 	config.Services["queryengine"] = follower
 	config.Services["inbox"] = follower.Endless(config.Services["inbox"])
 	config.Services["tooldispatch"] = follower.Polled(config.Services["tooldispatch"])
-	api, err := rest.New(config.Services)
-	if err != nil {
-		return nil, err
-	}
 	proxies, err := edge.ParseProxies(config.TrustedProxies)
 	if err != nil {
 		return nil, err
 	}
 	status := &edge.Status{Version: config.Version, PublicURL: config.PublicURL, Services: config.Services}
-	api = mcpserver.New(tooldispatchv1.NewOutsideAgentServiceClient(config.Services["tooldispatch"]), config.Version, api)
-	api = gitserver.New(config.Services["orchestrator"], api)
 	life, stop := context.WithCancel(context.Background())
-	guarded := edge.Guard(life, directoryv1.NewDirectoryServiceClient(config.Services["directory"]), proxies, config.Capacity,
-		grpcapi.New(config.Services, compatible.New(config.Services["modelrouter"], api, rest.WriteError)))
-	return &Service{Handler: edge.Routes(status, guarded, edge.Web(config.WebDir)), status: status, follower: follower, stop: stop}, nil
+	guard := edge.NewGuard(life, directoryv1.NewDirectoryServiceClient(config.Services["directory"]), proxies, config.Capacity)
+	routes, err := edge.Routes(status, guard, edge.Web(config.WebDir))
+	return &Service{Handler: routes, status: status, follower: follower, stop: stop}, err
 }
 
 // Register adds the gateway's own contract to a server.

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/ffai/ffai/libs/beat"
+	inboxv1 "github.com/ffai/ffai/proto/ffai/inbox/v1"
 	pb "github.com/ffai/ffai/proto/ffai/queryengine/v1"
 	tooldispatchv1 "github.com/ffai/ffai/proto/ffai/tooldispatch/v1"
 )
@@ -55,7 +56,7 @@ func (f *Follower) NewStream(ctx context.Context, desc *grpc.StreamDesc, method 
 	return s, err
 }
 
-// Endless wraps a connection whose streams never end by themselves, so that they end on Leave.
+// Endless wraps the inbox, so that its streams of notifications end on Leave.
 func (f *Follower) Endless(conn grpc.ClientConnInterface) grpc.ClientConnInterface {
 	return untilLeaving{conn, f.staying}
 }
@@ -66,6 +67,9 @@ type untilLeaving struct {
 }
 
 func (u untilLeaving) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, opts ...grpc.CallOption) (grpc.ClientStream, error) {
+	if method != inboxv1.NotificationService_WatchNotifications_FullMethodName {
+		return u.ClientConnInterface.NewStream(ctx, desc, method, opts...)
+	}
 	ctx, end := context.WithCancel(ctx)
 	stop := context.AfterFunc(u.staying, end)
 	context.AfterFunc(ctx, func() { stop() })
@@ -191,7 +195,9 @@ func (s *followed) note(events []*pb.SdkMessage) {
 	}
 	for _, event := range events {
 		if event.GetDelta() {
-			s.shown[event.GetBlockId()] = event.GetOffset() + int64(utf8.RuneCountInString(event.GetContent()))
+			if block := event.GetBlockId(); block != "" {
+				s.shown[block] = event.GetOffset() + int64(utf8.RuneCountInString(event.GetContent()))
+			}
 			continue
 		}
 		delete(s.shown, event.GetBlockId())

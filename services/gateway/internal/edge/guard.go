@@ -16,8 +16,6 @@ import (
 	"github.com/ffai/ffai/libs/identity"
 	"github.com/ffai/ffai/libs/telemetry"
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
-	"github.com/ffai/ffai/services/gateway/internal/gitserver"
-	"github.com/ffai/ffai/services/gateway/internal/grpcapi"
 	"github.com/ffai/ffai/services/gateway/internal/mcpserver"
 	"github.com/ffai/ffai/services/gateway/internal/rest"
 )
@@ -26,47 +24,66 @@ const maxKeyBytes = 512
 
 var serverSpan = trace.WithSpanKind(trace.SpanKindServer)
 
-type guard struct {
+// Guard lets through the requests that have a valid key and keep within the
+// limits, and gives each the signed token of the key's user.
+type Guard struct {
 	// life ends the streams that have left their requests.
-	life   context.Context
-	keys   *fresh.Cache[string, *directoryv1.AuthenticateResponse]
-	calls  *inFlight
-	next   http.Handler
-	public http.Handler
+	life    context.Context
+	keys    *fresh.Cache[string, *directoryv1.AuthenticateResponse]
+	calls   *inFlight
+	proxies Proxies
 }
 
-// Guard lets through the requests that have a valid key and keep within the
-// limits, and gives each the signed token of the key's user. Routes under
-// /api/public/ need no key, and get no token.
-func Guard(life context.Context, directory directoryv1.DirectoryServiceClient, proxies Proxies, capacity Capacity, next http.Handler) http.Handler {
+// NewGuard keeps one set of limits for all its doors.
+func NewGuard(life context.Context, directory directoryv1.DirectoryServiceClient, proxies Proxies, capacity Capacity) *Guard {
 	authenticate := func(ctx context.Context, key string, _ *directoryv1.AuthenticateResponse) (*directoryv1.AuthenticateResponse, error) {
 		return directory.Authenticate(ctx, &directoryv1.AuthenticateRequest{ApiKey: key})
 	}
-	return &guard{life: life, keys: fresh.New(16384, authenticate), calls: newInFlight(capacity), next: next, public: newPublic(proxies, next)}
+	return &Guard{life: life, keys: fresh.New(16384, authenticate), calls: newInFlight(capacity), proxies: proxies}
 }
 
-func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	ctx, span := telemetry.Span(telemetry.Continue(r.Context(), r.Header.Get(telemetry.Header)), "ffai.gateway "+r.Method, serverSpan)
-	defer span.End()
+// door is one way through the guard.
+type door struct {
+	*Guard
+	next http.Handler
+	// forOutsideAgents lets in the keys that work nowhere else.
+	forOutsideAgents bool
+	// admitBody answers a request that it refuses. Without it, next reads and limits whatever comes.
+	admitBody func(http.ResponseWriter, *http.Request) bool
+}
+
+// wholeBody puts a body in memory.
+func wholeBody(w http.ResponseWriter, r *http.Request) bool {
+	return wellFormed(w, r) && readBody(w, r, maxBodyBytes)
+}
+
+func wholeBodyOrUpload(w http.ResponseWriter, r *http.Request) bool {
+	return wellFormed(w, r) && (rest.IsUpload(r) || readBody(w, r, maxBodyBytes))
+}
+
+// begin starts a request's span.
+func begin(w http.ResponseWriter, r *http.Request) (context.Context, trace.Span) {
 	w.Header().Set("Cache-Control", "no-store")
-	if strings.HasPrefix(r.URL.Path, publicPrefix) {
-		g.public.ServeHTTP(w, r.WithContext(ctx))
-		return
-	}
-	admitted := admission{g, r.Header.Get("Authorization")}
+	return telemetry.Span(telemetry.Continue(r.Context(), r.Header.Get(telemetry.Header)), "ffai.gateway "+r.Method, serverSpan)
+}
+
+func (d door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	ctx, span := begin(w, r)
+	defer span.End()
+	admitted := admission{d.Guard, r.Header.Get("Authorization")}
 	user, err := admitted.authenticate(ctx)
 	if err != nil {
 		rest.WriteError(w, err)
 		return
 	}
 	if user.GetMcpOnly() {
-		if ctx = mcpserver.Confined(ctx); r.URL.Path != mcpserver.Path && !gitserver.Is(r) {
+		if ctx = mcpserver.Confined(ctx); !d.forOutsideAgents {
 			rest.WriteError(w, status.Error(codes.PermissionDenied, "this key is an outside agent's, and works only at "+mcpserver.Path+" and with Git"))
 			return
 		}
 	}
 	allowance := allowanceFor(r)
-	leave, err := g.calls.enter(ctx, account{user.GetOrgId(), user.GetUserId(), allowance})
+	leave, err := d.calls.enter(ctx, account{user.GetOrgId(), user.GetUserId(), allowance})
 	if err != nil {
 		rest.WriteError(w, err)
 		return
@@ -75,19 +92,14 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r = r.WithContext(admitted.into(ctx, user.GetToken()))
 	if allowance == watching {
 		r = rest.Detachable(w, r, func() (context.Context, func()) {
-			lasting, end := context.WithCancel(trace.ContextWithSpanContext(g.life, span.SpanContext()))
+			lasting, end := context.WithCancel(trace.ContextWithSpanContext(d.life, span.SpanContext()))
 			free := leave
 			leave = func() {}
 			return admitted.into(lasting, user.GetToken()), sync.OnceFunc(func() { end(); free() })
 		})
 	}
-	if grpcapi.Is(r) {
-		// Its messages are read, and limited, one by one.
-		g.next.ServeHTTP(w, r)
-		return
-	}
-	if wellFormed(w, r) && (rest.IsUpload(r) || gitserver.Is(r) || readBody(w, r, maxBodyBytes)) {
-		g.next.ServeHTTP(w, r)
+	if d.admitBody == nil || d.admitBody(w, r) {
+		d.next.ServeHTTP(w, r)
 	}
 }
 
@@ -106,7 +118,7 @@ type admissionKey struct{}
 
 // admission is how a request got in.
 type admission struct {
-	guard         *guard
+	guard         *Guard
 	authorization string
 }
 

@@ -78,6 +78,9 @@ func newPublic(proxies Proxies, next http.Handler) *public {
 }
 
 func (p *public) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	ctx, span := begin(w, r)
+	defer span.End()
+	r = r.WithContext(ctx)
 	client := p.proxies.client(r)
 	limiter, known := p.clients.Get(client)
 	if !known {

@@ -6,22 +6,36 @@ import (
 	"net/http"
 
 	"github.com/ffai/ffai/libs/compatible"
+	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
+	tooldispatchv1 "github.com/ffai/ffai/proto/ffai/tooldispatch/v1"
 	"github.com/ffai/ffai/services/gateway/internal/gitserver"
 	"github.com/ffai/ffai/services/gateway/internal/grpcapi"
 	"github.com/ffai/ffai/services/gateway/internal/mcpserver"
 	"github.com/ffai/ffai/services/gateway/internal/rest"
 )
 
-// Routes puts the pages that need no key in front of the API.
-func Routes(status *Status, api, web http.Handler) http.Handler {
-	rpc := grpcapi.Before(api, func(ctx context.Context) bool { return status.unready(ctx) == "" })
+// Routes is every way into FFAI, with what the guard asks at each.
+func Routes(status *Status, guard *Guard, web http.Handler) (http.Handler, error) {
+	services := status.Services
+	api, err := rest.New(services)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		scim    = rest.SCIM(directoryv1.NewScimServiceClient(services["directory"]))
+		vendors = compatible.New(services["modelrouter"], api, rest.WriteError)
+		mcp     = mcpserver.New(tooldispatchv1.NewOutsideAgentServiceClient(services["tooldispatch"]), status.Version)
+		git     = gitserver.New(services["orchestrator"])
+		rpc     = grpcapi.Before(door{Guard: guard, next: grpcapi.New(services)}, func(ctx context.Context) bool { return status.unready(ctx) == "" })
+	)
 	mux := http.NewServeMux()
-	mux.Handle("/api/", counted("rest", api))
-	mux.Handle(rest.SCIMPrefix+"/", counted("scim", api))
-	mux.Handle(compatible.Prefix, counted("compatible", compatible.Before(api)))
-	mux.Handle(mcpserver.Path, counted("mcp", mcpserver.CheckOrigin(status.PublicURL, api)))
-	mux.Handle(gitserver.Prefix, counted("git", gitserver.Before(api)))
-	mux.Handle(rest.WebhookPattern, counted("webhook", webhooks(rest.Webhooks(status.Services["inbox"]))))
+	mux.Handle("/api/", counted("rest", door{Guard: guard, next: api, admitBody: wholeBodyOrUpload}))
+	mux.Handle(publicPrefix, counted("rest", newPublic(guard.proxies, api)))
+	mux.Handle(rest.SCIMPrefix+"/", counted("scim", door{Guard: guard, next: scim, admitBody: wholeBody}))
+	mux.Handle(compatible.Prefix, counted("compatible", compatible.Before(door{Guard: guard, next: vendors, admitBody: wholeBody})))
+	mux.Handle(mcpserver.Path, counted("mcp", mcpserver.CheckOrigin(status.PublicURL, door{Guard: guard, next: mcp, admitBody: wholeBody, forOutsideAgents: true})))
+	mux.Handle(gitserver.Prefix, counted("git", gitserver.Before(door{Guard: guard, next: git, admitBody: wellFormed, forOutsideAgents: true})))
+	mux.Handle(rest.WebhookPattern, counted("webhook", webhooks(rest.Webhooks(services["inbox"]))))
 	mux.Handle("/", web)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", status.ready)
@@ -36,7 +50,7 @@ func Routes(status *Status, api, web http.Handler) http.Handler {
 		}
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		mux.ServeHTTP(w, r)
-	})
+	}), nil
 }
 
 func (s *Status) ready(w http.ResponseWriter, r *http.Request) {

@@ -33,9 +33,6 @@ const (
 	stall = 5 * time.Minute
 )
 
-// Is reports whether a request is this package's, which reads its body.
-func Is(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, Prefix) }
-
 // Before stands before the guard. It takes the key as Git sends it, and has refusals worded so that Git shows them.
 func Before(guard http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -60,13 +57,12 @@ func (w reply) WriteRefusal(httpStatus int, message string) {
 }
 
 type handler struct {
-	git    pb.GitServiceClient
-	others http.Handler
+	git pb.GitServiceClient
 }
 
-// New stands behind the guard, and leaves other paths to others.
-func New(orchestrator grpc.ClientConnInterface, others http.Handler) http.Handler {
-	return &handler{git: pb.NewGitServiceClient(orchestrator), others: others}
+// New stands behind the guard, and reads bodies itself.
+func New(orchestrator grpc.ClientConnInterface) http.Handler {
+	return &handler{git: pb.NewGitServiceClient(orchestrator)}
 }
 
 // exchange is one request.
@@ -78,10 +74,6 @@ type exchange struct {
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !Is(r) {
-		h.others.ServeHTTP(w, r)
-		return
-	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	// The connection outlives the request.

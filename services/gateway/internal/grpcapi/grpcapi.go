@@ -40,18 +40,14 @@ func Before(guard http.Handler, ready func(context.Context) bool) http.Handler {
 	})
 }
 
-// New stands behind the guard, and leaves to others what did not come through Before.
-func New(services map[string]grpc.ClientConnInterface, others http.Handler) http.Handler {
+// New stands behind the guard, for what came through Before.
+func New(services map[string]grpc.ClientConnInterface) http.Handler {
 	server := grpc.NewServer(grpc.MaxRecvMsgSize(maxMessageBytes), grpc.UnknownServiceHandler(proxy(services).carry))
 	described := reflection.ServerOptions{Services: catalog{}, DescriptorResolver: catalog{}}
 	reflectionv1.RegisterServerReflectionServer(server, reflection.NewServerV1(described))
 	reflectionv1alpha.RegisterServerReflectionServer(server, reflection.NewServer(described))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if to, ours := w.(reply); ours {
-			server.ServeHTTP(to.ResponseWriter, r)
-		} else {
-			others.ServeHTTP(w, r)
-		}
+		server.ServeHTTP(w.(reply).ResponseWriter, r)
 	})
 }
 

@@ -11,7 +11,6 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/ffai/ffai/libs/rpc"
 )
@@ -23,8 +22,7 @@ func (p proxy) carry(_ any, client grpc.ServerStream) error {
 	name, _ := grpc.MethodFromServerStream(client)
 	c := call{client: client, name: name, method: rpc.Describe(name)}
 	if c.method != nil && public(c.method.Options()) {
-		// A package is named ffai.SERVICE.v1.
-		c.service = p[string(c.method.ParentFile().Package().Parent().Name())]
+		c.service = p[rpc.Owner(name)]
 	}
 	if c.service == nil {
 		return status.Errorf(codes.Unimplemented, "there is no public method %.200q", name)
@@ -51,14 +49,8 @@ type call struct {
 	method  protoreflect.MethodDescriptor
 }
 
-// blank is of the generated type, which a service in this process takes as it is.
-func blank(message protoreflect.MessageDescriptor) proto.Message {
-	kind, _ := protoregistry.GlobalTypes.FindMessageByName(message.FullName())
-	return kind.New().Interface()
-}
-
 func (c call) unary(ctx context.Context) error {
-	req, resp := blank(c.method.Input()), blank(c.method.Output())
+	req, resp := rpc.Blank(c.method.Input()), rpc.Blank(c.method.Output())
 	if err := c.request(req); err != nil {
 		return err
 	}
@@ -82,10 +74,10 @@ func (c call) stream(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	req := blank(c.method.Input())
+	req := rpc.Blank(c.method.Input())
 	// The cause of a failed send arrives with the responses.
 	for err = c.request(req); err == nil && service.SendMsg(req) == nil && c.method.IsStreamingClient(); {
-		req = blank(c.method.Input())
+		req = rpc.Blank(c.method.Input())
 		err = c.client.RecvMsg(req)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -93,7 +85,7 @@ func (c call) stream(ctx context.Context) error {
 	}
 	_ = service.CloseSend()
 	for {
-		resp := blank(c.method.Output())
+		resp := rpc.Blank(c.method.Output())
 		if err := service.RecvMsg(resp); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {

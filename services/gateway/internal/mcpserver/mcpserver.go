@@ -44,20 +44,15 @@ func IsConfined(ctx context.Context) bool { return ctx.Value(confinedKey{}) != n
 type handler struct {
 	tools   pb.OutsideAgentServiceClient
 	version string
-	next    http.Handler
 }
 
-// New passes other paths to next. Requests must already be authenticated, and their bodies bounded.
-func New(tools pb.OutsideAgentServiceClient, version string, next http.Handler) http.Handler {
-	return &handler{tools: tools, version: version, next: next}
+// New stands behind the guard, which bounds bodies.
+func New(tools pb.OutsideAgentServiceClient, version string) http.Handler {
+	return &handler{tools: tools, version: version}
 }
 
 // ServeHTTP builds a server for the one request, since each user has their own tools.
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path != Path {
-		h.next.ServeHTTP(w, r)
-		return
-	}
 	body, _ := io.ReadAll(r.Body) // It is in memory.
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	agent := &pb.OutsideAgent{Confined: IsConfined(r.Context()), Server: r.URL.Query().Get("server")}

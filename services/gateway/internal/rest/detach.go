@@ -10,9 +10,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 )
 
 // errDetached stands for an answer that is being written elsewhere.
@@ -38,29 +37,13 @@ func Detachable(w http.ResponseWriter, r *http.Request, keep Keep) *http.Request
 	return r.WithContext(context.WithValue(r.Context(), detachableKey{}, detachable{w, keep}))
 }
 
-// watched is endless, unless the client has asked not to follow.
-func watched[T any](ctx context.Context, follow *bool, open func(context.Context) (grpc.ServerStreamingClient[T], error)) (grpc.ServerStreamingClient[T], error) {
-	if follow != nil && !*follow {
-		return begun(open(ctx))
-	}
-	return endless(ctx, open)
-}
-
-// endless opens a stream that may be idle for hours, and detaches it if it can.
-func endless[T any](ctx context.Context, open func(context.Context) (grpc.ServerStreamingClient[T], error)) (grpc.ServerStreamingClient[T], error) {
-	request, ok := ctx.Value(detachableKey{}).(detachable)
-	if !ok {
-		return begun(open(ctx))
-	}
-	method, _ := runtime.RPCMethod(ctx)
-	if err := checkQuery(ctx, method); err != nil {
-		return nil, err
-	}
+// detach opens a stream that may be idle for hours, and answers with it on the bare connection.
+func (request detachable) detach(ctx context.Context, stream *events, req proto.Message) error {
 	lasting, release := request.keep()
 	stillWanted := context.AfterFunc(ctx, release)
-	stream, err := begun(open(lasting))
+	err := stream.open(lasting, req)
 	if !stillWanted() {
-		return nil, status.FromContextError(ctx.Err()).Err()
+		return status.FromContextError(ctx.Err()).Err()
 	}
 	var conn net.Conn
 	if err == nil {
@@ -68,7 +51,7 @@ func endless[T any](ctx context.Context, open func(context.Context) (grpc.Server
 	}
 	if err != nil {
 		release()
-		return nil, err
+		return err
 	}
 	go func() {
 		// The client has nothing more to say, so this returns when it hangs up.
@@ -81,7 +64,7 @@ func endless[T any](ctx context.Context, open func(context.Context) (grpc.Server
 		}
 	}()
 	go pump(conn, stream)
-	return nil, errDetached
+	return errDetached
 }
 
 func takeConnection(w http.ResponseWriter) (net.Conn, error) {
@@ -98,11 +81,11 @@ func takeConnection(w http.ResponseWriter) (net.Conn, error) {
 }
 
 // pump writes what grpc-gateway would.
-func pump[T any](conn net.Conn, stream grpc.ServerStreamingClient[T]) {
+func pump(conn net.Conn, stream *events) {
 	defer conn.Close()
 	for {
-		message, err := stream.Recv()
-		if err != nil {
+		message := stream.blank()
+		if err := stream.RecvMsg(message); err != nil {
 			if !errors.Is(err, io.EOF) {
 				_ = writeChunk(conn, []byte(interrupted))
 			}

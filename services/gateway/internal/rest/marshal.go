@@ -60,6 +60,20 @@ func (m *marshaler) Marshal(v any) ([]byte, error) {
 	return m.JSONPb.Marshal(v)
 }
 
+func (m *marshaler) requestFrames(changed []*orchestratorv1.WorkRequest) (out []byte, err error) {
+	if len(changed) == 0 {
+		return frames(nil), nil
+	}
+	for _, request := range changed {
+		data, err := m.JSONPb.Marshal(request)
+		if err != nil {
+			return nil, err
+		}
+		out = fmt.Appendf(out, "id: %d\ndata: %s\n\n", request.GetVersion(), data)
+	}
+	return out, nil
+}
+
 func frames(messages []*queryenginev1.SdkMessage) []byte {
 	if len(messages) == 0 {
 		return []byte(": heartbeat\n\n")

@@ -8,17 +8,16 @@ import (
 	"strings"
 
 	"google.golang.org/genproto/googleapis/api/annotations"
-	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/ffai/ffai/libs/fault"
+	"github.com/ffai/ffai/libs/rpc"
 )
 
 type queryKey struct{}
 
-// withQuery lets strictQuery see a request's parameters.
+// withQuery lets checkQuery see a request's parameters.
 func withQuery(ctx context.Context, u *url.URL) context.Context {
 	if u.RawQuery == "" {
 		return ctx
@@ -26,45 +25,16 @@ func withQuery(ctx context.Context, u *url.URL) context.Context {
 	return context.WithValue(ctx, queryKey{}, u.Query())
 }
 
-// strictQuery refuses the query parameters that grpc-gateway would ignore: a
+// checkQuery refuses the query parameters that grpc-gateway would ignore: a
 // misspelt filter must not look as if it had been applied.
-type strictQuery struct {
-	grpc.ClientConnInterface
-}
-
-func strictQueries(services map[string]grpc.ClientConnInterface) map[string]grpc.ClientConnInterface {
-	strict := map[string]grpc.ClientConnInterface{}
-	for name, conn := range services {
-		strict[name] = strictQuery{conn}
-	}
-	return strict
-}
-
-func (s strictQuery) Invoke(ctx context.Context, method string, args, reply any, opts ...grpc.CallOption) error {
-	if err := checkQuery(ctx, method); err != nil {
-		return err
-	}
-	return s.ClientConnInterface.Invoke(ctx, method, args, reply, opts...)
-}
-
-func (s strictQuery) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, opts ...grpc.CallOption) (grpc.ClientStream, error) {
-	if err := checkQuery(ctx, method); err != nil {
-		return nil, err
-	}
-	return s.ClientConnInterface.NewStream(ctx, desc, method, opts...)
-}
-
 func checkQuery(ctx context.Context, fullMethod string) error {
 	query, _ := ctx.Value(queryKey{}).(url.Values)
 	if len(query) == 0 {
 		return nil
 	}
-	found, err := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(strings.ReplaceAll(fullMethod[1:], "/", ".")))
-	if err != nil {
-		return err
-	}
+	found := rpc.Describe(fullMethod)
 	rule, _ := proto.GetExtension(found.Options(), annotations.E_Http).(*annotations.HttpRule)
-	fields := found.(protoreflect.MethodDescriptor).Input().Fields()
+	fields := found.Input().Fields()
 	var violations fault.Violations
 	for _, name := range slices.Sorted(maps.Keys(query)) {
 		if rule.GetBody() == "*" || !namesField(fields, name) {

@@ -2,95 +2,76 @@ package rest
 
 import (
 	"context"
-	"net/http"
-	"strconv"
-	"unicode/utf8"
+	"reflect"
 
 	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
 
-	"github.com/ffai/ffai/libs/fault"
-	pb "github.com/ffai/ffai/proto/ffai/queryengine/v1"
+	"github.com/ffai/ffai/libs/rpc"
 )
 
-type headersKey struct{}
+// eventStreams is what generated routes call. Each of their streams has one request, and is answered as SSE.
+type eventStreams struct{ byOwner }
 
-func header(ctx context.Context, name string) string {
-	headers, _ := ctx.Value(headersKey{}).(http.Header)
-	return headers.Get(name)
+func (e eventStreams) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, _ ...grpc.CallOption) (grpc.ClientStream, error) {
+	return &events{ctx: ctx, service: e.byOwner[rpc.Owner(method)], desc: desc, method: method}, checkQuery(ctx, method)
 }
 
-// streams fills in the request fields that HTTP carries as headers.
-type streams struct {
-	pb.QueryEngineServiceClient
+// events opens its stream only once it has the request, which says whether the stream will end.
+type events struct {
+	grpc.ClientStream
+	ctx     context.Context
+	service grpc.ClientConnInterface
+	desc    *grpc.StreamDesc
+	method  string
+	// first is the message that open waited for, until it is received.
+	first proto.Message
 }
 
-func (s streams) SendMessage(ctx context.Context, req *pb.SendMessageRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[pb.SendMessageResponse], error) {
-	if err := takeIdempotencyKey(ctx, &req.IdempotencyKey); err != nil {
-		return nil, err
+func (e *events) SendMsg(m any) error {
+	req, ctx := m.(proto.Message), e.ctx
+	// A detached stream must not keep its request in memory.
+	e.ctx = nil
+	if err := takeHeaders(ctx, req); err != nil {
+		return err
 	}
-	return begun(s.QueryEngineServiceClient.SendMessage(ctx, req, opts...))
-}
-
-// wakes does the same for outside events.
-type wakes struct {
-	pb.TaskServiceClient
-}
-
-func (w wakes) WakeSession(ctx context.Context, req *pb.WakeSessionRequest, opts ...grpc.CallOption) (*pb.WakeSessionResponse, error) {
-	if err := takeIdempotencyKey(ctx, &req.IdempotencyKey); err != nil {
-		return nil, err
+	if request, ok := ctx.Value(detachableKey{}).(detachable); ok && follows(req) {
+		return request.detach(ctx, e, req)
 	}
-	return w.TaskServiceClient.WakeSession(ctx, req, opts...)
+	return e.open(ctx, req)
 }
 
-func takeIdempotencyKey(ctx context.Context, field *string) error {
-	if key := header(ctx, "Idempotency-Key"); key != "" {
-		if *field = key; !utf8.ValidString(key) {
-			return fault.Invalid("Idempotency-Key", "must be UTF-8")
-		}
+// follows is true unless the client has asked not to.
+func follows(req proto.Message) bool {
+	message := req.ProtoReflect()
+	field := message.Descriptor().Fields().ByName("follow")
+	return field == nil || !message.Has(field) || message.Get(field).Bool()
+}
+
+// open waits for the first message, so that a refusal is an ordinary HTTP error.
+func (e *events) open(ctx context.Context, req proto.Message) (err error) {
+	if e.ClientStream, err = e.service.NewStream(ctx, e.desc, e.method); err != nil {
+		return err
 	}
+	if err := e.ClientStream.SendMsg(req); err != nil {
+		return err
+	}
+	if err := e.ClientStream.CloseSend(); err != nil {
+		return err
+	}
+	e.first = e.blank()
+	return e.ClientStream.RecvMsg(e.first)
+}
+
+func (e *events) blank() proto.Message { return rpc.Blank(rpc.Describe(e.method).Output()) }
+
+func (e *events) CloseSend() error { return nil }
+
+func (e *events) RecvMsg(m any) error {
+	if e.first == nil {
+		return e.ClientStream.RecvMsg(m)
+	}
+	reflect.ValueOf(m).Elem().Set(reflect.ValueOf(e.first).Elem())
+	e.first = nil
 	return nil
-}
-
-func (s streams) WatchEvents(ctx context.Context, req *pb.WatchEventsRequest, _ ...grpc.CallOption) (grpc.ServerStreamingClient[pb.WatchEventsResponse], error) {
-	if err := takeLastEventID(ctx, &req.After); err != nil {
-		return nil, err
-	}
-	return watched(ctx, req.Follow, func(ctx context.Context) (grpc.ServerStreamingClient[pb.WatchEventsResponse], error) {
-		return s.QueryEngineServiceClient.WatchEvents(ctx, req)
-	})
-}
-
-func takeLastEventID(ctx context.Context, field *int64) (err error) {
-	if id := header(ctx, "Last-Event-ID"); id != "" {
-		if *field, err = strconv.ParseInt(id, 10, 64); err != nil {
-			return fault.Invalid("Last-Event-ID", "must be the number of an event")
-		}
-	}
-	return nil
-}
-
-// begun waits for a stream's first message, so that a refusal is an ordinary HTTP error.
-func begun[T any](stream grpc.ServerStreamingClient[T], err error) (grpc.ServerStreamingClient[T], error) {
-	if err != nil {
-		return nil, err
-	}
-	first, err := stream.Recv()
-	if err != nil {
-		return nil, err
-	}
-	return &peeked[T]{ServerStreamingClient: stream, first: first}, nil
-}
-
-type peeked[T any] struct {
-	grpc.ServerStreamingClient[T]
-	first *T
-}
-
-func (p *peeked[T]) Recv() (*T, error) {
-	if first := p.first; first != nil {
-		p.first = nil
-		return first, nil
-	}
-	return p.ServerStreamingClient.Recv()
 }

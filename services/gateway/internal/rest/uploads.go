@@ -23,6 +23,7 @@ import (
 	"github.com/ffai/ffai/libs/fault"
 	"github.com/ffai/ffai/libs/rpc"
 	storagev1 "github.com/ffai/ffai/proto/ffai/storage/v1"
+	workspacev1 "github.com/ffai/ffai/proto/ffai/workspace/v1"
 )
 
 const (
@@ -38,15 +39,15 @@ const (
 // query parameters and, in a field named size, the Content-Length, so that the method can refuse at once. The
 // others have only data, which it must read through pieces.Open, since their buffers are used again. Its OUT_OF_RANGE is answered with 413.
 type upload struct {
-	service, method   string
+	method            string
 	request, response proto.Message
 }
 
 // uploads are the routes, by method and path.
 var uploads = map[string]upload{
-	"PUT /api/attachments/content": {"storage", storagev1.ConversationFileService_AttachFile_FullMethodName, &storagev1.AttachFileRequest{}, &storagev1.AttachFileResponse{}},
-	"PUT /api/knowledge/content":   documentUpload,
-	"PUT /api/files/content":       {"storage", storagev1.FileService_PutFile_FullMethodName, &storagev1.PutFileRequest{}, &storagev1.PutFileResponse{}},
+	"PUT /api/attachments/content": {storagev1.ConversationFileService_AttachFile_FullMethodName, &storagev1.AttachFileRequest{}, &storagev1.AttachFileResponse{}},
+	"PUT /api/knowledge/content":   {workspacev1.KnowledgeService_PutDocument_FullMethodName, &workspacev1.PutDocumentRequest{}, &workspacev1.PutDocumentResponse{}},
+	"PUT /api/files/content":       {storagev1.FileService_PutFile_FullMethodName, &storagev1.PutFileRequest{}, &storagev1.PutFileResponse{}},
 }
 
 // IsUpload reports whether a request's body must be left for its route to read.
@@ -60,11 +61,11 @@ func uploadFor(r *http.Request) (upload, bool) {
 	return route, ok
 }
 
-func (u upload) serve(w http.ResponseWriter, r *http.Request, services map[string]grpc.ClientConnInterface) {
+func (u upload) serve(w http.ResponseWriter, r *http.Request, services grpc.ClientConnInterface) {
 	conn := http.NewResponseController(w)
 	var sending sync.WaitGroup
 	defer sending.Wait()
-	reply, err := u.forward(r, conn, services[u.service], &sending)
+	reply, err := u.forward(r, conn, services, &sending)
 	var body []byte
 	if err == nil {
 		body, err = newMarshaler().Marshal(reply)

@@ -7,14 +7,9 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
+	"github.com/ffai/ffai/libs/rpc"
 	"github.com/ffai/ffai/proto/toolcomments"
 )
-
-// Owner is the FFAI service that a contract belongs to: "workspace" for ffai.workspace.v1.
-func Owner(d protoreflect.Descriptor) string {
-	owner, _, _ := strings.Cut(strings.TrimPrefix(string(d.FullName()), "ffai."), ".")
-	return owner
-}
 
 // ownServices have a tool. They are found among the contracts in the binary, so none is imported.
 func ownServices() (services []protoreflect.ServiceDescriptor) {
@@ -32,7 +27,7 @@ func ownServices() (services []protoreflect.ServiceDescriptor) {
 // Owners names the FFAI services that offer a tool.
 func Owners() (names []string) {
 	for _, service := range ownServices() {
-		names = append(names, Owner(service))
+		names = append(names, rpc.Owner(string(service.FullName())))
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/ffai/ffai/libs/rpc"
 	toolv1 "github.com/ffai/ffai/proto/ffai/tool/v1"
 	"github.com/ffai/ffai/services/tooldispatch/internal/grpctool"
 	"github.com/ffai/ffai/services/tooldispatch/internal/outcome"
@@ -34,7 +35,7 @@ func (ownServices) Epoch() uint64 { return 0 }
 func OwnServices(conns map[string]grpc.ClientConnInterface) Source {
 	return ownServices(sync.OnceValue(func() (tools []*Sourced) {
 		for _, method := range grpctool.Own() {
-			if conn := conns[grpctool.Owner(method.Descriptor)]; conn != nil {
+			if conn := conns[rpc.Owner(string(method.Descriptor.FullName()))]; conn != nil {
 				tools = append(tools, serviceTool(method, conn))
 			}
 		}

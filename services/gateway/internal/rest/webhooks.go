@@ -1,12 +1,9 @@
 package rest
 
 import (
-	"context"
-	"errors"
 	"io"
 	"net/http"
 
-	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/grpc"
 
 	"github.com/ffai/ffai/libs/text"
@@ -15,27 +12,6 @@ import (
 
 // WebhookPattern is where chat platforms call.
 const WebhookPattern = "/hooks/{org}/{name}"
-
-func inboxRoutes(ctx context.Context, mux *runtime.ServeMux, inbox grpc.ClientConnInterface) error {
-	return errors.Join(
-		inboxv1.RegisterNotificationServiceHandlerClient(ctx, mux, notifications{inboxv1.NewNotificationServiceClient(inbox)}),
-		inboxv1.RegisterChannelServiceHandlerClient(ctx, mux, inboxv1.NewChannelServiceClient(inbox)),
-		inboxv1.RegisterPairingServiceHandlerClient(ctx, mux, inboxv1.NewPairingServiceClient(inbox)),
-		inboxv1.RegisterPushServiceHandlerClient(ctx, mux, inboxv1.NewPushServiceClient(inbox)),
-	)
-}
-
-type notifications struct {
-	inboxv1.NotificationServiceClient
-}
-
-func (n notifications) WatchNotifications(
-	ctx context.Context, req *inboxv1.WatchNotificationsRequest, _ ...grpc.CallOption,
-) (grpc.ServerStreamingClient[inboxv1.WatchNotificationsResponse], error) {
-	return endless(ctx, func(ctx context.Context) (grpc.ServerStreamingClient[inboxv1.WatchNotificationsResponse], error) {
-		return n.NotificationServiceClient.WatchNotifications(ctx, req)
-	})
-}
 
 // Webhooks hands a platform's request, whose body is in memory, to the inbox. It passes on no token.
 func Webhooks(inbox grpc.ClientConnInterface) http.Handler {
