@@ -36,7 +36,7 @@ type Availability struct {
 	Permission string `protobuf:"bytes,6,opt,name=permission,proto3" json:"permission,omitempty"`
 	// The session's project, by name.
 	Project string `protobuf:"bytes,7,opt,name=project,proto3" json:"project,omitempty"`
-	// "web", "desktop", "mobile", "teams", "feishu", "wecom", "wechat", "cli", "mcp" for an outside agent, or "api" for a message that names none.
+	// "web", "desktop", "mobile", "cli", a chat platform such as "feishu", "mcp" for an outside agent, or "api" for a message that names none.
 	Surface string `protobuf:"bytes,8,opt,name=surface,proto3" json:"surface,omitempty"`
 	// A switch that is on: "network", "shell", "install", "browser", "computer" or "localShell".
 	Capability    string `protobuf:"bytes,9,opt,name=capability,proto3" json:"capability,omitempty"`

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/ffai/ffai/libs/fault"
+	"github.com/ffai/ffai/libs/surfaces"
 	"github.com/ffai/ffai/libs/text"
 	pb "github.com/ffai/ffai/proto/ffai/orchestrator/v1"
 	"github.com/ffai/ffai/services/orchestrator/internal/db"
@@ -91,7 +92,7 @@ func (s *server) ClaimSharedTask(ctx context.Context, req *pb.ClaimSharedTaskReq
 	if err != nil {
 		return nil, err
 	}
-	by := claimant{Principal: w.user, name: oneLine(req.GetAgent()), agent: req.GetCallId() != "", outside: req.GetSurface() == "mcp"}
+	by := claimant{Principal: w.user, name: oneLine(req.GetAgent()), agent: req.GetCallId() != "", outside: req.GetSurface() == surfaces.MCP}
 	resp := &pb.ClaimSharedTaskResponse{CloneUrl: s.cloneURL(w)}
 	return resp, s.edit(ctx, w, func(e edit) error {
 		mainCommit, err := e.mainCommit(ctx, e.q)

@@ -18,6 +18,7 @@ import (
 	"github.com/ffai/ffai/libs/fault"
 	"github.com/ffai/ffai/libs/identity"
 	"github.com/ffai/ffai/libs/store"
+	"github.com/ffai/ffai/libs/surfaces"
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
 	pb "github.com/ffai/ffai/proto/ffai/orchestrator/v1"
 	storagev1 "github.com/ffai/ffai/proto/ffai/storage/v1"
@@ -30,9 +31,6 @@ import (
 
 // maxOpen is how many of a user's requests may be waiting for a plan or for approval.
 const maxOpen = 100
-
-// ownChannels are FFAI's own clients.
-var ownChannels = []string{"web", "desktop", "mobile", "cli", "api"}
 
 func digestOf(parts ...string) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
@@ -113,9 +111,9 @@ func (m *message) check(ctx context.Context) error {
 		violations.Add("timeZone", "must be an IANA name, such as Asia/Shanghai")
 	}
 	from := m.GetSource()
-	platform := !slices.Contains(ownChannels, m.channel) || from.GetAccount()+from.GetSender()+from.GetChat()+from.GetMessage() != ""
+	platform := !slices.Contains(surfaces.Clients, m.channel) || from.GetAccount()+from.GetSender()+from.GetChat()+from.GetMessage() != ""
 	if platform && identity.CallerFrom(ctx).Service != "inbox" {
-		violations.Add("source", "may only have a channel, one of %s", strings.Join(ownChannels, ", "))
+		violations.Add("source", "may only have a channel, one of %s", strings.Join(surfaces.Clients, ", "))
 	}
 	return violations.Err()
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -12,6 +13,7 @@ import (
 	"github.com/ffai/ffai/libs/fault"
 	"github.com/ffai/ffai/libs/identity"
 	"github.com/ffai/ffai/libs/links"
+	"github.com/ffai/ffai/libs/surfaces"
 	chatv1 "github.com/ffai/ffai/proto/ffai/chat/v1"
 	pb "github.com/ffai/ffai/proto/ffai/queryengine/v1"
 	storagev1 "github.com/ffai/ffai/proto/ffai/storage/v1"
@@ -30,6 +32,9 @@ func checkMessage(req *pb.SendMessageRequest) error {
 	}
 	if req.GetSessionId() == "" && (req.GetAction() != nil || req.GetReplaceTurnId() != "") {
 		violations.Add("sessionId", "is required with an action or replaceTurnId")
+	}
+	if req.GetSurface() != "" && !slices.Contains(surfaces.All, req.GetSurface()) {
+		violations.Add("surface", "must be one of %s", strings.Join(surfaces.All, ", "))
 	}
 	if req.GetSessionId() != "" && req.GetProject() != "" {
 		violations.Add("project", "is only for a new session; update the session to move it")

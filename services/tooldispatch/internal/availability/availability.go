@@ -11,9 +11,6 @@ import (
 // Capabilities are the switches that an organisation sets, whatever a session's mode.
 var Capabilities = []string{"network", "shell", "install", "browser", "computer", "localShell"}
 
-// Surfaces are where a message can come from. One that names none counts as "api".
-var Surfaces = []string{"web", "desktop", "mobile", "teams", "feishu", "wecom", "wechat", "cli", "mcp", "api"}
-
 // Signals are what an expression is judged on.
 type Signals struct {
 	User                string

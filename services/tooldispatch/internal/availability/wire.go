@@ -9,6 +9,7 @@ import (
 
 	"github.com/ffai/ffai/libs/fault"
 	"github.com/ffai/ffai/libs/identity"
+	"github.com/ffai/ffai/libs/surfaces"
 	tooldispatchv1 "github.com/ffai/ffai/proto/ffai/tooldispatch/v1"
 )
 
@@ -65,7 +66,7 @@ func (e *Expression) Check(path string, violations *fault.Violations) {
 	}
 }
 
-var choices = map[string][]string{"surface": Surfaces, "capability": Capabilities}
+var choices = map[string][]string{"surface": append([]string{surfaces.MCP}, surfaces.All...), "capability": Capabilities}
 
 func (e *Expression) check(path string, room *int, violations *fault.Violations) {
 	if *room--; *room < 0 {

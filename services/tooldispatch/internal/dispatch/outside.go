@@ -21,6 +21,7 @@ import (
 	"github.com/ffai/ffai/libs/identity"
 	"github.com/ffai/ffai/libs/outbox"
 	"github.com/ffai/ffai/libs/store"
+	"github.com/ffai/ffai/libs/surfaces"
 	"github.com/ffai/ffai/libs/text"
 	auditv1 "github.com/ffai/ffai/proto/ffai/audit/v1"
 	chatv1 "github.com/ffai/ffai/proto/ffai/chat/v1"
@@ -52,7 +53,7 @@ type Outside struct {
 }
 
 func outsideOf(agent *pb.OutsideAgent) *pb.Circumstances {
-	return &pb.Circumstances{Surface: "mcp", OutsideAgent: agent}
+	return &pb.Circumstances{Surface: surfaces.MCP, OutsideAgent: agent}
 }
 
 // ListOutsideTools implements OutsideAgentService.

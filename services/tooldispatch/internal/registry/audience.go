@@ -1,12 +1,14 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/ffai/ffai/libs/surfaces"
 	tooldispatchv1 "github.com/ffai/ffai/proto/ffai/tooldispatch/v1"
 	"github.com/ffai/ffai/services/tooldispatch/internal/availability"
 	"github.com/ffai/ffai/services/tooldispatch/internal/core"
@@ -145,7 +147,7 @@ func (a Audience) withholds(p *placed) Withheld {
 
 // reachesDevices is false in a chat channel, whose platform vouches for the sender and keeps the answers.
 func (a Audience) reachesDevices() bool {
-	return slices.Contains([]string{"", "api", "web", "desktop", "mobile", "cli"}, a.circumstances.GetSurface())
+	return slices.Contains(surfaces.Clients, cmp.Or(a.circumstances.GetSurface(), surfaces.API))
 }
 
 // forbids leaves devices aside, since a call can wait for one.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ffai/ffai/libs/fault"
 	"github.com/ffai/ffai/libs/identity"
+	"github.com/ffai/ffai/libs/surfaces"
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
 	pb "github.com/ffai/ffai/proto/ffai/workspace/v1"
 )
@@ -25,14 +26,10 @@ const (
 	channelScope      = "channel"
 
 	// assistant is the agent that conversations are held with.
-	assistant  = "assistant"
-	apiChannel = "api"
+	assistant = "assistant"
 )
 
-var (
-	scopes   = []string{userScope, conversationScope, projectScope, organizationScope, agentScope, channelScope}
-	channels = []string{"web", "desktop", "mobile", "teams", "feishu", "wecom", "wechat", "cli", apiChannel}
-)
+var scopes = []string{userScope, conversationScope, projectScope, organizationScope, agentScope, channelScope}
 
 // shelf holds the memories of one scope and target. All of a user's conversations share one.
 type shelf struct {
@@ -75,7 +72,7 @@ func (all shelves) byKey(key string) (shelf, bool) {
 func commonShelves(user *identity.Principal) shelves {
 	admin := user.Can(identity.ConfigManage)
 	all := shelves{{keyOf(organizationScope, ""), organizationScope, "", admin}, {keyOf(agentScope, assistant), agentScope, assistant, admin}}
-	for _, channel := range channels {
+	for _, channel := range surfaces.All {
 		all = append(all, shelf{keyOf(channelScope, channel), channelScope, channel, admin})
 	}
 	return all
@@ -124,7 +121,7 @@ func (s *Server) inForce(ctx context.Context, setting *pb.Setting) (all shelves,
 		case projectScope:
 			return s.key == keyOf(projectScope, setting.GetProjectId())
 		case channelScope:
-			return s.target == cmp.Or(setting.GetChannel(), apiChannel)
+			return s.target == cmp.Or(setting.GetChannel(), surfaces.API)
 		}
 		return true
 	}), nil
@@ -157,7 +154,7 @@ func (all shelves) locate(violations *fault.Violations, path, scope, target stri
 	case scope == projectScope:
 		violations.Add(path+"target", "must name a project that you are a member of")
 	case scope == channelScope:
-		violations.Add(path+"target", "must be one of the channels %s", strings.Join(channels, ", "))
+		violations.Add(path+"target", "must be one of the channels %s", strings.Join(surfaces.All, ", "))
 	case scope == agentScope:
 		violations.Add(path+"target", "must be the agent %s", assistant)
 	default:

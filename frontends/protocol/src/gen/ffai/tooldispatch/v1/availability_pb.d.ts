@@ -61,7 +61,7 @@ export declare type Availability = Message<"ffai.tooldispatch.v1.Availability"> 
   project: string;
 
   /**
-   * "web", "desktop", "mobile", "teams", "feishu", "wecom", "wechat", "cli", "mcp" for an outside agent, or "api" for a message that names none.
+   * "web", "desktop", "mobile", "cli", a chat platform such as "feishu", "mcp" for an outside agent, or "api" for a message that names none.
    *
    * @generated from field: string surface = 8;
    */
@@ -126,7 +126,7 @@ export declare type AvailabilityJson = {
   project?: string;
 
   /**
-   * "web", "desktop", "mobile", "teams", "feishu", "wecom", "wechat", "cli", "mcp" for an outside agent, or "api" for a message that names none.
+   * "web", "desktop", "mobile", "cli", a chat platform such as "feishu", "mcp" for an outside agent, or "api" for a message that names none.
    *
    * @generated from field: string surface = 8;
    */
