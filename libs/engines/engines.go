@@ -3,19 +3,18 @@
 package engines
 
 import (
+	"embed"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"slices"
+	"strings"
 )
 
-// The engines' names.
+// The engines that other packages name.
 const (
-	FFAI       = "ffai"
-	Codex      = "codex"
-	ClaudeCode = "claude-code"
-	Pi         = "pi"
-	Hermes     = "hermes"
-	DSH        = "dsh"
+	FFAI   = "ffai"
+	Hermes = "hermes"
 )
 
 // What an engine finds in its sandbox.
@@ -53,6 +52,8 @@ type Engine struct {
 	Loads bool
 	// Mode is the ACP session mode to choose, if any.
 	Mode string
+	// Command speaks ACP on its standard streams. It is a line of shell, in which $E is Folder.
+	Command string
 	// Prepare is nil for FFAI's own agent.
 	Prepare func(Setup) Launch
 }
@@ -102,3 +103,29 @@ func CheckPhone(name string) error {
 
 // Sandboxed is false for FFAI's own agent, which needs no installation.
 func (e Engine) Sandboxed() bool { return e.Prepare != nil }
+
+//go:embed locks
+var locks embed.FS
+
+// Lock pins every package: with npm's package.json and package-lock.json, or with pip's requirements.txt.
+func (e Engine) Lock() fs.FS {
+	lock, _ := fs.Sub(locks, "locks/"+e.Name) // The name is a valid path.
+	return lock
+}
+
+// OnNode is true of an engine from npm, and false of one from PyPI.
+func (e Engine) OnNode() bool {
+	_, err := fs.Stat(e.Lock(), "package-lock.json")
+	return err == nil
+}
+
+type object = map[string]any
+
+// encode gives JSON, which is also YAML and, for a string, TOML.
+func encode(value any) string {
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value)
+	return strings.TrimSpace(encoded.String())
+}

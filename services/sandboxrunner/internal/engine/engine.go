@@ -75,7 +75,7 @@ func (p Place) Detect() *pb.Installation {
 func (p Place) missing() string {
 	for dir := filepath.Dir(p.Dir); ; dir = filepath.Dir(dir) {
 		if err := unix.Access(dir, unix.W_OK); err == nil {
-			return recipes[p.engine.Name].missing()
+			return missing(p.engine)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return "installing it needs FFAI_SANDBOX_ENGINES to name a folder that the server can write, and that its replicas share"
 		}
@@ -133,8 +133,8 @@ func (p Place) install(ctx context.Context, out io.Writer) error {
 	if err := errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700)); err != nil {
 		return err
 	}
-	job := job{ctx: ctx, name: p.engine.Name, scratch: scratch, prefix: filepath.Join(scratch, "engine"), out: out}
-	if err := job.follow(recipes[p.engine.Name]); err != nil {
+	job := job{ctx: ctx, scratch: scratch, prefix: filepath.Join(scratch, "engine"), out: out}
+	if err := job.install(p.engine); err != nil {
 		return err
 	}
 	if err := openToAll(job.prefix); err != nil {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"testing"
@@ -15,10 +16,10 @@ import (
 func TestEachVersionIsTheOneThatItsLockPins(t *testing.T) {
 	for _, engine := range engines.All[1:] {
 		file, pin := "requirements.txt", "=="+engine.Version+"\n"
-		if recipes[engine.Name].node {
+		if engine.OnNode() {
 			file, pin = "package-lock.json", `"version": "`+engine.Version+`"`
 		}
-		lock, err := locks.ReadFile("locks/" + engine.Name + "/" + file)
+		lock, err := fs.ReadFile(engine.Lock(), file)
 		require.NoError(t, err)
 		assert.Contains(t, string(lock), pin, engine.Name)
 		assert.NotContains(t, string(lock), `"resolved"`, "a lock must name no registry")
@@ -34,7 +35,7 @@ func TestOneReplicaInstallsAndAllSeeHowItGoes(t *testing.T) {
 	program("npm", `echo "no network$FFAI_MASTER_KEY"; exit 1`)
 	t.Setenv("PATH", programs+":/usr/bin:/bin")
 	t.Setenv("FFAI_MASTER_KEY", "canary")
-	place, err := In(filepath.Join(t.TempDir(), "engines"), engines.Pi)
+	place, err := In(filepath.Join(t.TempDir(), "engines"), "pi")
 	require.NoError(t, err)
 
 	install, err := place.Claim(t.Context())

@@ -2,11 +2,9 @@ package engine
 
 import (
 	"context"
-	"embed"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,29 +17,8 @@ import (
 	"github.com/ffai/ffai/services/sandboxrunner/internal/sandbox"
 )
 
-// locks pin every package. No package's own scripts are run.
-//
-//go:embed locks
-var locks embed.FS
-
 // systemPython is the only one that a sandbox sees.
 const systemPython = "/usr/bin/python3"
-
-// recipe is how an engine is installed and started.
-type recipe struct {
-	// node is set for one from npm. The others are from PyPI.
-	node bool
-	// command follows "exec" in its launcher, where $E is its folder.
-	command string
-}
-
-var recipes = map[string]recipe{
-	engines.Codex:      {true, "node $E/node_modules/.bin/codex-acp"},
-	engines.ClaudeCode: {true, "node $E/node_modules/.bin/claude-agent-acp"},
-	engines.Pi:         {true, "node $E/node_modules/.bin/pi-acp"},
-	engines.Hermes:     {false, `$E/bin/python3 -I -c "import sys; sys.path.insert(0, '$E/site'); from acp_adapter.entry import main; main()"`},
-	engines.DSH:        {false, "$E/site/deepseek_harness_runtime/runtime/deepseek-harness-sdk-runtime-linux-*64"},
-}
 
 func has(program string) bool {
 	_, err := exec.LookPath(program)
@@ -59,13 +36,13 @@ var (
 	})
 )
 
-// missing says what the server lacks to follow the recipe.
-func (r recipe) missing() string {
+// missing says what the server lacks to install an engine.
+func missing(engine engines.Engine) string {
 	switch {
 	case has("micromamba"):
-	case r.node && (!has("npm") || systemNode() == ""):
+	case engine.OnNode() && (!has("npm") || systemNode() == ""):
 		return "installing it needs Node 24 or later with npm, or micromamba, on the server's PATH"
-	case !r.node && !pythonFits():
+	case !engine.OnNode() && !pythonFits():
 		return "installing it needs " + systemPython + ", from 3.11 to 3.13 and with pip, or micromamba on the server's PATH"
 	}
 	return ""
@@ -75,22 +52,20 @@ func (r recipe) missing() string {
 var passed = []string{"PATH", "HOME", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NPM_CONFIG_", "PIP_", "MAMBA", "CONDA"}
 
 type job struct {
-	ctx                   context.Context
-	name, scratch, prefix string
-	out                   io.Writer
+	ctx             context.Context
+	scratch, prefix string
+	out             io.Writer
 }
 
-func (j job) follow(r recipe) error {
-	pinned, err := fs.Sub(locks, "locks/"+j.name)
+// install runs no package's own scripts.
+func (j job) install(engine engines.Engine) error {
+	err := j.runtime(engine)
 	if err == nil {
-		err = j.runtime(r)
-	}
-	if err == nil {
-		err = os.CopyFS(j.prefix, pinned)
+		err = os.CopyFS(j.prefix, engine.Lock())
 	}
 	switch {
 	case err != nil:
-	case r.node:
+	case engine.OnNode():
 		err = j.run("env", "npm", "ci", "--prefix", j.prefix, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", "--cache", filepath.Join(j.scratch, "npm"))
 	default:
 		err = j.run(j.bin("python3"), "-m", "pip", "install", "--quiet", "--no-cache-dir", "--no-deps", "--only-binary=:all:", "--disable-pip-version-check",
@@ -99,24 +74,24 @@ func (j job) follow(r recipe) error {
 	if err != nil {
 		return err
 	}
-	launcher := fmt.Sprintf("#!/bin/sh\nE=%s\nexport PATH=$E/bin:$PATH\nexec %s \"$@\"\n", engines.Folder, r.command)
+	launcher := fmt.Sprintf("#!/bin/sh\nE=%s\nexport PATH=$E/bin:$PATH\nexec %s \"$@\"\n", engines.Folder, engine.Command)
 	return os.WriteFile(filepath.Join(j.prefix, engines.Launcher), []byte(launcher), 0o700) //nolint:gosec // It is a program.
 }
 
 func (j job) bin(program string) string { return filepath.Join(j.prefix, "bin", program) }
 
 // runtime puts Node or Python in the engine's own folder.
-func (j job) runtime(r recipe) error {
+func (j job) runtime(engine engines.Engine) error {
 	if has("micromamba") {
 		packages := []string{"python=3.13", "pip"}
-		if r.node {
+		if engine.OnNode() {
 			packages = []string{"nodejs=24"}
 		}
 		return j.run(append([]string{"micromamba", "create", "--yes", "--quiet", "--prefix", j.prefix, "--override-channels", "--channel", "conda-forge"}, packages...)...)
 	}
 	if err := os.MkdirAll(j.bin(""), 0o700); err != nil {
 		return err
-	} else if !r.node {
+	} else if !engine.OnNode() {
 		return os.Symlink(systemPython, j.bin("python3"))
 	} else if slices.Contains(sandbox.SystemPaths, filepath.Dir(systemNode())) {
 		return os.Symlink(systemNode(), j.bin("node"))

@@ -1,0 +1,20 @@
+package engines
+
+var dsh = Engine{
+	Name: "dsh", Title: "DeepSeek Harness", Version: "0.2.1rc2", Resumes: true, MCP: true,
+	Command: "$E/site/deepseek_harness_runtime/runtime/deepseek-harness-sdk-runtime-linux-*64",
+	Prepare: func(s Setup) Launch {
+		model := object{"provider": "ffai", "model": s.Model}
+		provider := object{"api": "openai-completions", "baseURL": URL + "/v1", "apiKeyEnv": TokenVariable, "models": []object{{"id": s.Model}}}
+		return Launch{
+			Args: []string{"--profile", "acp", "--patch", homeDir + "/.dsh/ffai.yml"},
+			Env:  map[string]string{"DSH_HOME": homeDir + "/.dsh", "DSH_PERMISSION_MODE": "read-only"},
+			Settings: map[string]string{".dsh/ffai.yml": encode([]object{
+				{"id": "llm-pi-ai", "config": object{"providers": object{"ffai": provider}}},
+				{"id": "acp", "config": model}, {"id": "agent-default-model", "config": model},
+				{"id": "tool-bash", "disabled": !s.Shell}, {"id": "tool-workflow", "disabled": true},
+				{"id": "tool-web", "disabled": true}, {"id": "session-telemetry-otel", "disabled": true},
+			})},
+		}
+	},
+}
