@@ -9,8 +9,10 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -36,6 +38,11 @@ func ScopeOf(ctx context.Context) Scope {
 
 // The settings last for one transaction, so a pooled connection keeps nothing.
 const setScope = `SELECT set_config('ffai.org', $1, true), set_config('ffai.user', $2, true)`
+
+const setScopeAndIdle = setScope + `, set_config('idle_in_transaction_session_timeout', $3, true)`
+
+// longestIdle leaves a transaction time for a call to another service, which may take a minute.
+const longestIdle = 2 * time.Minute
 
 // DB is a process's connections to Postgres.
 type DB struct {
@@ -104,10 +111,16 @@ func (db *DB) Ping(ctx context.Context) error {
 
 // Tx runs fn in a transaction of its own, and commits if fn returns nil.
 func (db *DB) Tx(ctx context.Context, scope Scope, fn func(pgx.Tx) error) error {
+	return db.TxWithin(ctx, scope, longestIdle, fn)
+}
+
+// TxWithin is Tx for one that Postgres ends once it has stood idle this long, so that
+// a process that is frozen or cut off holds its locks no longer.
+func (db *DB) TxWithin(ctx context.Context, scope Scope, idle time.Duration, fn func(pgx.Tx) error) error {
 	var after any
 	err := pgx.BeginFunc(ctx, db.pool, func(tx pgx.Tx) error {
 		defer func() { after, _ = db.pending.LoadAndDelete(tx.Conn()) }()
-		if err := Rescope(ctx, tx, scope); err != nil {
+		if _, err := tx.Exec(ctx, setScopeAndIdle, scope.OrgID, scope.UserID, strconv.FormatInt(idle.Milliseconds(), 10)); err != nil {
 			return err
 		}
 		return fn(tx)

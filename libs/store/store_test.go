@@ -122,6 +122,20 @@ func TestAFailedTransactionOrCommitLeavesNothing(t *testing.T) {
 	assert.True(t, store.Unavailable(add(t.Context(), db, mine, 2)))
 }
 
+func TestATransactionThatStandsIdleLosesItsLocks(t *testing.T) {
+	t.Parallel()
+	db, mine := open(t, pgtest.New(t)), someone()
+	require.NoError(t, add(t.Context(), db, mine, 1))
+	err := db.TxWithin(t.Context(), mine, 200*time.Millisecond, func(tx pgx.Tx) error {
+		_, frozen := tx.Exec(t.Context(), `UPDATE notes.notes SET id = id + 10`)
+		_, err := db.As(mine).Exec(t.Context(), `UPDATE notes.notes SET id = id + 1`)
+		require.NoError(t, err, "it waits for the row")
+		return frozen
+	})
+	assert.True(t, store.Unavailable(err), "%v", err)
+	assert.Equal(t, 2, one[int](t, db.As(mine), `SELECT id FROM notes.notes`))
+}
+
 func TestOpenRefusesARoleThatPoliciesDoNotBind(t *testing.T) {
 	t.Parallel()
 	database := pgtest.New(t)

@@ -61,7 +61,7 @@ func (s *Server) forgetElsewhere(ctx context.Context, sessionID string) error {
 }
 
 func (s *Server) deleteIfIdle(ctx context.Context, key sessionlog.Key) (deleted bool, err error) {
-	err = s.log.DB.Tx(ctx, key.Scope, func(tx pgx.Tx) error {
+	err = s.log.Tx(ctx, key.Scope, func(tx pgx.Tx) error {
 		q := db.New(tx)
 		rows, err := q.DeleteIdleSession(ctx, db.DeleteIdleSessionParams{OrgID: key.OrgID, UserID: key.UserID, ID: key.ID})
 		if deleted = rows > 0; err != nil || !deleted {

@@ -62,7 +62,7 @@ func (s *Server) fork(ctx context.Context, key sessionlog.Key, eventID int64, ne
 		differences = append(differences, moved(point.latestProject))
 	}
 	if differences == nil {
-		return resp, s.log.DB.Tx(ctx, key.Scope, copyLog)
+		return resp, s.log.Tx(ctx, key.Scope, copyLog)
 	}
 	// One transaction, so that no crash leaves a fork outside its project's restrictions.
 	copied := s.log.Blank(keyOf(ctx, fork.NewID))

@@ -50,6 +50,6 @@ func (s *Server) ErasePerson(ctx context.Context) error {
 			return err
 		}
 		s.log.Forget(key)
-		return s.log.DB.Tx(ctx, key.Scope, func(tx pgx.Tx) error { return s.engine.ForgetTimers(ctx, tx, key.ID) })
+		return s.log.Tx(ctx, key.Scope, func(tx pgx.Tx) error { return s.engine.ForgetTimers(ctx, tx, key.ID) })
 	})
 }

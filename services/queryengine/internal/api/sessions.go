@@ -115,7 +115,7 @@ func (s *Server) UpdateSession(ctx context.Context, req *pb.UpdateSessionRequest
 		}
 	}
 	resp := new(pb.UpdateSessionResponse)
-	return resp, s.log.DB.Tx(ctx, key.Scope, func(tx pgx.Tx) (err error) {
+	return resp, s.log.Tx(ctx, key.Scope, func(tx pgx.Tx) (err error) {
 		resp.Session, err = writeRow(ctx, tx, event, func(q *db.Queries) (db.QueryengineSession, error) { return q.UpdateSession(ctx, update) })
 		return err
 	})

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/ffai/ffai/libs/outbox"
+	"github.com/ffai/ffai/libs/store"
 	"github.com/ffai/ffai/libs/text"
 	pb "github.com/ffai/ffai/proto/ffai/queryengine/v1"
 	"github.com/ffai/ffai/services/queryengine/internal/db"
@@ -134,7 +135,7 @@ func (s *Session) write(ctx context.Context, change *Change, commit *pb.Commit, 
 		}
 		return appendRow(ctx, queries, row)
 	}
-	return s.log.DB.Tx(ctx, s.Scope, func(tx pgx.Tx) error {
+	return s.log.Tx(ctx, s.Scope, func(tx pgx.Tx) error {
 		if err := change.With(tx); err != nil {
 			return err
 		}
@@ -142,8 +143,13 @@ func (s *Session) write(ctx context.Context, change *Change, commit *pb.Commit, 
 	})
 }
 
+// Tx is for a transaction that locks a session's row. A frozen process loses it in time for a new owner's claim.
+func (l *Log) Tx(ctx context.Context, scope store.Scope, fn func(pgx.Tx) error) error {
+	return l.DB.TxWithin(ctx, scope, 5*time.Second, fn)
+}
+
 // posting adds notices to AppendToLog, and word for the orchestrator. An ordinary commit's statement thus
-// has no clause for them, and the others need no transaction, which a frozen owner would keep open.
+// has no clause for them, and the others need no transaction.
 type posting struct {
 	db.DBTX
 	notices []byte
