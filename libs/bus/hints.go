@@ -56,3 +56,14 @@ func (h *Hints) Listen(subject string, hear func([]byte)) (stop func()) {
 		}
 	}
 }
+
+// Box is Listen for a reader that may fall behind, and then misses the hints for which it has no room.
+func (h *Hints) Box(subject string, room int) (heard chan []byte, stop func()) {
+	box := make(chan []byte, room)
+	return box, h.Listen(subject, func(data []byte) {
+		select {
+		case box <- data:
+		default:
+		}
+	})
+}

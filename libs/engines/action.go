@@ -59,7 +59,7 @@ func (a Action) Completed() Action {
 	a.Paths, a.Title = slices.Compact(paths), text.Head(a.Title, 300)
 	// Encoded afresh, so that it has no key twice.
 	if a.Input = nil; len(input) > 0 {
-		a.Input = []byte(encode(input))
+		a.Input = []byte(text.JSON(input))
 	}
 	return a
 }
@@ -73,5 +73,5 @@ func (a Action) Brief() string {
 		a.Input, _ = json.Marshal(text.Extract(string(a.Input), maxBriefBytes))
 	}
 	a.Paths, a.Diff = a.Paths[:min(len(a.Paths), 200)], text.Extract(a.Diff, maxBriefBytes)
-	return encode(a)
+	return text.JSON(a)
 }

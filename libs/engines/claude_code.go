@@ -1,6 +1,10 @@
 package engines
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/ffai/ffai/libs/text"
+)
 
 var claudeCode = Engine{
 	Name: "claude-code", Title: "Claude Code", Version: "0.117.1", Resumes: true, MCP: true, Mode: "default",
@@ -17,8 +21,8 @@ var claudeCode = Engine{
 				"ANTHROPIC_BASE_URL": URL, "ANTHROPIC_AUTH_TOKEN": s.Token, "ANTHROPIC_MODEL": s.Model, "ANTHROPIC_DEFAULT_HAIKU_MODEL": s.Model,
 				"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "NO_BROWSER": "1",
 			},
-			Settings: map[string]string{".claude/settings.json": encode(object{"permissions": object{"ask": []string{"Bash"}}})},
-			Meta:     map[string]json.RawMessage{"claudeCode": []byte(encode(object{"options": options}))},
+			Settings: map[string]string{".claude/settings.json": text.JSON(object{"permissions": object{"ask": []string{"Bash"}}})},
+			Meta:     map[string]json.RawMessage{"claudeCode": []byte(text.JSON(object{"options": options}))},
 		}
 	},
 }

@@ -1,6 +1,10 @@
 package engines
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/ffai/ffai/libs/text"
+)
 
 // Codex's own sandbox cannot start inside FFAI's, so each command needs the permission to leave it.
 var codex = Engine{
@@ -20,7 +24,7 @@ features.apps = false
 features.shell_snapshot = false
 projects.%q.trust_level = "untrusted"
 model_providers.ffai = {name = "FFAI", base_url = "%s/v1", env_key = %q}
-`, encode(s.Model), WorkDir, URL, TokenVariable)},
+`, text.JSON(s.Model), WorkDir, URL, TokenVariable)},
 		}
 	},
 }

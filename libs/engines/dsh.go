@@ -1,5 +1,9 @@
 package engines
 
+import (
+	"github.com/ffai/ffai/libs/text"
+)
+
 var dsh = Engine{
 	Name: "dsh", Title: "DeepSeek Harness", Version: "0.2.1rc2", Resumes: true, MCP: true,
 	Command: "$E/site/deepseek_harness_runtime/runtime/deepseek-harness-sdk-runtime-linux-*64",
@@ -9,7 +13,7 @@ var dsh = Engine{
 		return Launch{
 			Args: []string{"--profile", "acp", "--patch", homeDir + "/.dsh/ffai.yml"},
 			Env:  map[string]string{"DSH_HOME": homeDir + "/.dsh", "DSH_PERMISSION_MODE": "read-only"},
-			Settings: map[string]string{".dsh/ffai.yml": encode([]object{
+			Settings: map[string]string{".dsh/ffai.yml": text.JSON([]object{
 				{"id": "llm-pi-ai", "config": object{"providers": object{"ffai": provider}}},
 				{"id": "acp", "config": model}, {"id": "agent-default-model", "config": model},
 				{"id": "tool-bash", "disabled": !s.Shell}, {"id": "tool-workflow", "disabled": true},

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 )
 
 // The engines that other packages name.
@@ -120,12 +119,3 @@ func (e Engine) OnNode() bool {
 }
 
 type object = map[string]any
-
-// encode gives JSON, which is also YAML and, for a string, TOML.
-func encode(value any) string {
-	var encoded strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return strings.TrimSpace(encoded.String())
-}

@@ -1,6 +1,10 @@
 package engines
 
-import _ "embed"
+import (
+	_ "embed"
+
+	"github.com/ffai/ffai/libs/text"
+)
 
 //go:embed ask_hermes.py
 var askHermes string
@@ -15,7 +19,7 @@ var hermes = Engine{
 			Settings: map[string]string{
 				".hermes/plugins/ffai/plugin.yaml": "name: ffai\n",
 				".hermes/plugins/ffai/__init__.py": askHermes,
-				".hermes/config.yaml": encode(object{
+				".hermes/config.yaml": text.JSON(object{
 					"model":     object{"provider": "custom", "default": s.Model, "base_url": URL + "/v1", "api_key": "${" + TokenVariable + "}", "context_length": 128_000},
 					"plugins":   object{"enabled": []string{"ffai"}},
 					"approvals": object{"mode": "off"},

@@ -1,6 +1,10 @@
 package engines
 
-import _ "embed"
+import (
+	_ "embed"
+
+	"github.com/ffai/ffai/libs/text"
+)
 
 //go:embed ask_pi.js
 var askPi string
@@ -18,9 +22,9 @@ var pi = Engine{
 		return Launch{
 			Env: map[string]string{"PI_OFFLINE": "1", "PI_ACP_PI_COMMAND": Folder + "/node_modules/.bin/pi"},
 			Settings: map[string]string{
-				".pi/agent/models.json":        encode(object{"providers": object{"ffai": provider}}),
+				".pi/agent/models.json":        text.JSON(object{"providers": object{"ffai": provider}}),
 				".pi/agent/extensions/ffai.js": askPi,
-				".pi/agent/settings.json": encode(object{
+				".pi/agent/settings.json": text.JSON(object{
 					"defaultProvider": "ffai", "defaultModel": s.Model, "defaultTools": tools, "defaultProjectTrust": "never", "quietStartup": true,
 				}),
 			},

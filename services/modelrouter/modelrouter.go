@@ -13,6 +13,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/ffai/ffai/libs/beat"
 	"github.com/ffai/ffai/libs/egress"
 	"github.com/ffai/ffai/libs/pauses"
 	"github.com/ffai/ffai/libs/secrets"
@@ -148,14 +149,8 @@ func (s *Service) Run(ctx context.Context) error {
 	defer settling.Wait()
 	settling.Go(func() { s.ledger.Run(ctx) })
 	settling.Go(func() { s.learner.Run(ctx) })
-	ticker := time.NewTicker(time.Minute)
-	defer ticker.Stop()
-	for {
-		select {
-		case now := <-ticker.C:
-			s.prompts.Expire(now.Add(-promptLife))
-		case <-ctx.Done():
-			return nil
-		}
+	for ; ctx.Err() == nil; beat.Wait(ctx, time.Minute) {
+		s.prompts.Expire(time.Now().Add(-promptLife))
 	}
+	return nil
 }

@@ -99,12 +99,8 @@ func (s *Service) Run(ctx context.Context) error {
 	background.Go(func() {
 		beat.Every(ctx, reviewEvery, s.log, "cannot look for approvers who have left", s.approvals.Sweep)
 	})
-	for {
-		if err := errors.Join(s.server.Sweep(ctx), s.items.Sweep(ctx)); err != nil && ctx.Err() == nil {
-			s.log.WarnContext(ctx, "what deleted projects left was not deleted", "error", err)
-		}
-		if beat.Sleep(ctx, sweepEvery) != nil {
-			return nil
-		}
-	}
+	beat.Every(ctx, sweepEvery, s.log, "what deleted projects left was not deleted", func(ctx context.Context) error {
+		return errors.Join(s.server.Sweep(ctx), s.items.Sweep(ctx))
+	})
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/ffai/ffai/frontends/cli/internal/i18n"
+	"github.com/ffai/ffai/libs/text"
 )
 
 // isJSONText is true of a text field that a file may also give as a mapping.
@@ -32,19 +33,11 @@ func (d *decoder) jsonText(node *yaml.Node, path string) string {
 			if line, repeated := firstLine[e.key]; repeated {
 				d.faults.add(e.line, path, i18n.T("duplicate key, first given on line %d", line))
 			}
-			firstLine[e.key], parts = e.line, append(parts, quoted(e.key)+":"+d.jsonText(e.value, path))
+			firstLine[e.key], parts = e.line, append(parts, text.JSON(e.key)+":"+d.jsonText(e.value, path))
 		}
 		return "{" + strings.Join(parts, ",") + "}"
 	case node.ShortTag() != "!!str" && json.Valid([]byte(strings.ToLower(node.Value))):
 		return strings.ToLower(node.Value)
 	}
-	return quoted(node.Value)
-}
-
-func quoted(text string) string {
-	var encoded strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // A text always encodes.
-	return strings.TrimSpace(encoded.String())
+	return text.JSON(node.Value)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/ffai/ffai/libs/fault"
 	"github.com/ffai/ffai/libs/fresh"
 	"github.com/ffai/ffai/libs/identity"
+	"github.com/ffai/ffai/libs/sections"
 	"github.com/ffai/ffai/libs/store"
 	configv1 "github.com/ffai/ffai/proto/ffai/config/v1"
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
@@ -21,9 +22,6 @@ import (
 	"github.com/ffai/ffai/services/directory/internal/entry"
 	"github.com/ffai/ffai/services/directory/internal/roster"
 )
-
-// errDryRun rolls back a dry run, which is otherwise the real one.
-var errDryRun = errors.New("dry run")
 
 // applier applies every sound entry and collects the faults of the others. Any
 // fault rolls its transaction back.
@@ -47,9 +45,9 @@ func (s *Server) ApplyConfig(ctx context.Context, req *directoryv1.ApplyConfigRe
 		if err := a.apply(ctx, req); err != nil || !req.GetDryRun() {
 			return err
 		}
-		return errDryRun
+		return sections.ErrDryRun
 	})
-	if err != nil && !errors.Is(err, errDryRun) {
+	if sections.Failure(err) != nil {
 		return nil, err
 	}
 	if err == nil && (a.instructs || slices.ContainsFunc(a.changes, outdatesCaches)) {

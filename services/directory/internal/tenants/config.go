@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/ffai/ffai/libs/fault"
 	"github.com/ffai/ffai/libs/fresh"
 	"github.com/ffai/ffai/libs/identity"
 	"github.com/ffai/ffai/libs/text"
@@ -91,10 +92,12 @@ func (s *Server) DeleteConfig(ctx context.Context, req *directoryv1.DeleteConfig
 			return removeProject(ctx, e, name)
 		case "identityProviders":
 			return removeProvider(ctx, e, name)
+		case "secrets":
+			event, err := e.Shelf.Delete(ctx, name)
+			e.Record(event)
+			return err
 		}
-		event, err := e.Shelf.Delete(ctx, name)
-		e.Record(event)
-		return err
+		return fault.Invalid("kind", "cannot be deleted")
 	})
 	if err != nil {
 		return nil, err

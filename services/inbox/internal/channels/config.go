@@ -179,9 +179,7 @@ func (s *Server) checkAddresses(ctx context.Context, d *draft, violations *fault
 		case strings.ContainsAny(address, "?#"):
 			violations.Add(path+"."+name, "must have no query or fragment")
 		case !d.byOperator:
-			if err := s.Guard.Check(ctx, parsed); errors.Is(err, egress.ErrPrivate) {
-				violations.Forbid(path+"."+name, "%v", err)
-			} else if err != nil {
+			if err := s.Guard.CheckField(ctx, parsed, violations, path+"."+name); err != nil {
 				return err
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"reflect"
 	"slices"
 	"strconv"
@@ -93,18 +92,9 @@ func (s *Service) checkURL(ctx context.Context, d *draft, violations *fault.Viol
 	case strings.ContainsAny(raw, "?#"):
 		violations.Add(path, "must have no query or fragment")
 	case !d.row.ByOperator:
-		return s.checkAddress(ctx, parsed, violations, path)
+		return s.Guard.CheckField(ctx, parsed, violations, path)
 	}
 	return nil
-}
-
-func (s *Service) checkAddress(ctx context.Context, address *url.URL, violations *fault.Violations, path string) error {
-	err := s.Guard.Check(ctx, address)
-	if errors.Is(err, egress.ErrPrivate) {
-		violations.Forbid(path, "%v", err)
-		return nil
-	}
-	return err
 }
 
 // bind puts the key into the vault, and takes its value out of the draft. An empty source keeps the stored one.
@@ -160,7 +150,7 @@ func (drafts Drafts) Put(ctx context.Context, tx pgx.Tx, dryRun bool) (changes [
 		}
 		d.row.Settings, err = proto.Marshal(d.settings)
 		event := &auditv1.Event{Type: "push_platform." + change.GetAction() + "d", Subject: d.row.Name, Attributes: map[string]string{
-			"apiUrl": address(d.settings), "disabled": strconv.FormatBool(d.settings.GetDisabled()),
+			"api_url": address(d.settings), "disabled": strconv.FormatBool(d.settings.GetDisabled()),
 		}}
 		if err := cmp.Or(err, db.New(tx).PutPushPlatform(ctx, db.PutPushPlatformParams(d.row)), outbox.Record(ctx, tx, event)); err != nil {
 			return nil, err

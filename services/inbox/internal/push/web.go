@@ -58,7 +58,7 @@ func (s *Service) checkBrowser(ctx context.Context, req *pb.CreatePushSubscripti
 		violations.Add("token", "%v", err)
 	} else if host, _ := netip.ParseAddr(endpoint.Hostname()); endpoint.Scheme != "https" && !host.IsLoopback() {
 		violations.Add("token", "must start with https://")
-	} else if err := s.checkAddress(asMember(ctx, identity.From(ctx).OrgID, ""), endpoint, &violations, "token"); err != nil {
+	} else if err := s.Guard.CheckField(asMember(ctx, identity.From(ctx).OrgID, ""), endpoint, &violations, "token"); err != nil {
 		return err
 	}
 	return violations.Err()

@@ -9,15 +9,11 @@ import (
 
 	"github.com/ffai/ffai/libs/fresh"
 	"github.com/ffai/ffai/libs/identity"
+	"github.com/ffai/ffai/libs/rpc"
 	"github.com/ffai/ffai/libs/store"
 	modelrouterv1 "github.com/ffai/ffai/proto/ffai/modelrouter/v1"
 	"github.com/ffai/ffai/services/modelrouter/internal/db"
 )
-
-var blanks = map[string]proto.Message{
-	Rules: new(modelrouterv1.RoutingRule), Restrictions: new(modelrouterv1.Restriction), Budgets: new(modelrouterv1.Budget),
-	RateLimits: new(modelrouterv1.RateLimit), ProjectTags: new(modelrouterv1.ProjectTag), Routing: new(modelrouterv1.Routing),
-}
 
 // Cache holds the catalogs in use.
 type Cache struct {
@@ -94,10 +90,11 @@ func (s *Stored) readEntries(ctx context.Context, queries *db.Queries, orgID str
 	rows, err := queries.ListEntries(ctx, orgID)
 	s.Entries = make(map[ID]proto.Message, len(rows))
 	for _, row := range rows {
-		if blanks[row.Kind] == nil {
+		kind := new(modelrouterv1.ApplyConfigRequest).ProtoReflect().Descriptor().Fields().ByJSONName(row.Kind)
+		if kind == nil {
 			return fmt.Errorf("the configuration has %s, which this release cannot enforce", row.Kind)
 		}
-		entry := proto.Clone(blanks[row.Kind])
+		entry := rpc.Blank(kind.Message())
 		if err := proto.Unmarshal(row.Spec, entry); err != nil {
 			return fmt.Errorf("read %s/%s: %w", row.Kind, row.Key, err)
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/ffai/ffai/libs/beat"
 	"github.com/ffai/ffai/libs/identity"
 	modelrouterv1 "github.com/ffai/ffai/proto/ffai/modelrouter/v1"
 	"github.com/ffai/ffai/services/modelrouter/internal/db"
@@ -16,15 +17,8 @@ const lookInterval = 10 * time.Minute
 // Run makes the daily visits until ctx ends. Postgres gives each to one replica.
 func (l *Learner) Run(ctx context.Context) {
 	defer l.background.Wait()
-	ticker := time.NewTicker(lookInterval)
-	defer ticker.Stop()
-	for {
+	for ; ctx.Err() == nil; beat.Wait(ctx, lookInterval) {
 		for l.visitNext(ctx) {
-		}
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return
 		}
 	}
 }

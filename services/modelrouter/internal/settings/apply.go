@@ -51,14 +51,7 @@ func (d *draft) apply(ctx context.Context, req *modelrouterv1.ApplyConfigRequest
 			return err
 		}
 	}
-	putAll(ctx, d, catalog.ProjectTags, catalog.ProjectTags, req.GetProjectTags())
-	putAll(ctx, d, catalog.Rules, catalog.Rules, req.GetRoutingRules())
-	putAll(ctx, d, catalog.Restrictions, catalog.Restrictions, req.GetRestrictions())
-	putAll(ctx, d, catalog.Budgets, catalog.Budgets, req.GetBudgets())
-	putAll(ctx, d, catalog.RateLimits, catalog.RateLimits, req.GetRateLimits())
-	if req.GetRouting() != nil {
-		d.put(ctx, catalog.Routing, catalog.ID{Kind: catalog.Routing, Key: catalog.Routing}, req.GetRouting())
-	}
+	d.putEntries(ctx, req.ProtoReflect())
 	next, err := d.check()
 	if next == nil {
 		return err
@@ -82,7 +75,7 @@ func (e *Editor) DeleteConfig(ctx context.Context, req *modelrouterv1.DeleteConf
 	id := catalog.ID{Kind: req.GetKind(), Key: req.GetName()}
 	err := e.change(ctx, func(d *draft) error {
 		if d.current.Entries[id] == nil && (id.Kind != providers || d.current.Providers[id.Key] == nil) {
-			return status.Errorf(codes.NotFound, "there is no stored %s named %q", strings.ReplaceAll(nouns[id.Kind], "_", " "), id.Key)
+			return status.Errorf(codes.NotFound, "there is no stored %s named %q", strings.ReplaceAll(noun(id.Kind), "_", " "), id.Key)
 		}
 		d.remove(ctx, id)
 		if broken := d.broken(catalog.New(d.next)); len(broken) > 0 {

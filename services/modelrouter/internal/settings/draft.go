@@ -10,11 +10,14 @@ import (
 	"github.com/tidwall/sjson"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/ffai/ffai/libs/fault"
 	"github.com/ffai/ffai/libs/identity"
+	"github.com/ffai/ffai/libs/sections"
 	auditv1 "github.com/ffai/ffai/proto/ffai/audit/v1"
 	configv1 "github.com/ffai/ffai/proto/ffai/config/v1"
+	modelrouterv1 "github.com/ffai/ffai/proto/ffai/modelrouter/v1"
 	"github.com/ffai/ffai/services/modelrouter/internal/catalog"
 	"github.com/ffai/ffai/services/modelrouter/internal/db"
 )
@@ -28,11 +31,7 @@ const (
 	maxEntries = 50_000
 )
 
-// nouns are the kinds' names in the audit trail.
-var nouns = map[string]string{
-	providers: "provider", catalog.Rules: "routing_rule", catalog.Restrictions: "restriction", catalog.Budgets: "budget",
-	catalog.RateLimits: "rate_limit", catalog.ProjectTags: "project_tag", catalog.Routing: "routing",
-}
+func noun(kind string) string { return sections.Noun(new(modelrouterv1.ApplyConfigRequest), kind) }
 
 // draft works out one request's changes.
 type draft struct {
@@ -87,15 +86,35 @@ type named interface {
 	GetName() string
 }
 
+// putEntries takes every message in a request but the providers, so that the contract alone says which kinds there are.
+func (d *draft) putEntries(ctx context.Context, req protoreflect.Message) {
+	fields := req.Descriptor().Fields()
+	for i := range fields.Len() {
+		switch field, kind := fields.Get(i), fields.Get(i).JSONName(); {
+		case field.Message() == nil || kind == providers || !req.Has(field):
+		case field.IsList():
+			for at, list := 0, req.Get(field).List(); at < list.Len(); at++ {
+				d.putNamed(ctx, kind, fmt.Sprintf("%s[%d]", kind, at), list.Get(at).Message().Interface().(named))
+			}
+		default:
+			d.put(ctx, kind, catalog.ID{Kind: kind, Key: kind}, req.Get(field).Message().Interface())
+		}
+	}
+}
+
 func putAll[T named](ctx context.Context, d *draft, kind, field string, entries []T) {
 	for i, entry := range entries {
-		path, id := fmt.Sprintf("%s[%d]", field, i), catalog.ID{Kind: kind, Key: entry.GetName()}
-		if kind == catalog.Rules || kind == catalog.Restrictions {
-			id.Key = catalog.Key(any(entry).(catalog.Owned))
-		}
-		d.claim(path, entry.GetName(), id)
-		d.put(ctx, path, id, entry)
+		d.putNamed(ctx, kind, fmt.Sprintf("%s[%d]", field, i), entry)
 	}
+}
+
+func (d *draft) putNamed(ctx context.Context, kind, path string, entry named) {
+	id := catalog.ID{Kind: kind, Key: entry.GetName()}
+	if kind == catalog.Rules || kind == catalog.Restrictions {
+		id.Key = catalog.Key(entry.(catalog.Owned))
+	}
+	d.claim(path, entry.GetName(), id)
+	d.put(ctx, path, id, entry)
 }
 
 func (d *draft) put(ctx context.Context, path string, id catalog.ID, entry proto.Message) {
@@ -138,14 +157,14 @@ func (d *draft) record(id catalog.ID, existed, same bool, w write) *configv1.Cha
 	if existed {
 		change.Action = "update"
 	}
-	w.event.Type, w.event.Subject = nouns[id.Kind]+"."+change.GetAction()+"d", id.Key
+	w.event.Type, w.event.Subject = noun(id.Kind)+"."+change.GetAction()+"d", id.Key
 	d.writes = append(d.writes, w)
 	return change
 }
 
 func (d *draft) remove(ctx context.Context, id catalog.ID) {
 	orgID := identity.From(ctx).OrgID
-	w := write{event: &auditv1.Event{Type: nouns[id.Kind] + ".deleted", Subject: id.Key}, run: func(q *db.Queries) error {
+	w := write{event: &auditv1.Event{Type: noun(id.Kind) + ".deleted", Subject: id.Key}, run: func(q *db.Queries) error {
 		return q.DeleteEntry(ctx, db.DeleteEntryParams{OrgID: orgID, Kind: id.Kind, Key: id.Key})
 	}}
 	if id.Kind == providers {

@@ -3,7 +3,6 @@ package settings
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/ffai/ffai/libs/egress"
 	"github.com/ffai/ffai/libs/identity"
 	auditv1 "github.com/ffai/ffai/proto/ffai/audit/v1"
 	configv1 "github.com/ffai/ffai/proto/ffai/config/v1"
@@ -44,9 +42,7 @@ func (d *draft) provider(ctx context.Context, path string, entry *modelrouterv1.
 	sameURL := old != nil && old.URL.String() == next.URL.String()
 	next.ByOperator = identity.From(ctx).Can(identity.Operate) || sameURL && old.ByOperator
 	if !next.ByOperator {
-		if err := d.Guard.Check(ctx, next.URL); errors.Is(err, egress.ErrPrivate) {
-			d.violations.Forbid(path+".baseUrl", "%v", err)
-		} else if err != nil {
+		if err := d.Guard.CheckField(ctx, next.URL, &d.violations, path+".baseUrl"); err != nil {
 			return err
 		}
 	}
@@ -147,7 +143,7 @@ func providerWrite(ctx context.Context, p *catalog.Provider, oldIDs []string) wr
 		event: &auditv1.Event{Attributes: map[string]string{
 			// The host alone: a path or query may hold a token.
 			"protocol": p.Spec.GetProtocol(), "host": p.URL.Host, "models": strconv.Itoa(len(p.Spec.GetModels())),
-			"byOperator": strconv.FormatBool(p.ByOperator), "keyChanged": strconv.FormatBool(!slices.Equal(p.SecretIDs, oldIDs)),
+			"by_operator": strconv.FormatBool(p.ByOperator), "key_changed": strconv.FormatBool(!slices.Equal(p.SecretIDs, oldIDs)),
 		}},
 		run: func(q *db.Queries) error {
 			spec, err := protojson.Marshal(p.Spec)

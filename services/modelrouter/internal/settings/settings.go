@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/ffai/ffai/libs/egress"
 	"github.com/ffai/ffai/libs/fresh"
@@ -105,9 +106,15 @@ func (e *Editor) GetConfig(ctx context.Context, _ *modelrouterv1.GetConfigReques
 	if err != nil {
 		return nil, err
 	}
-	resp := &modelrouterv1.GetConfigResponse{
-		RoutingRules: entriesOf[*modelrouterv1.RoutingRule](current), Restrictions: entriesOf[*modelrouterv1.Restriction](current), Routing: current.Settings,
-		Budgets: entriesOf[*modelrouterv1.Budget](current), RateLimits: entriesOf[*modelrouterv1.RateLimit](current), ProjectTags: entriesOf[*modelrouterv1.ProjectTag](current),
+	resp := new(modelrouterv1.GetConfigResponse)
+	shown := resp.ProtoReflect()
+	for _, id := range current.IDs() {
+		entry := protoreflect.ValueOfMessage(current.Entries[id].ProtoReflect())
+		if field := shown.Descriptor().Fields().ByJSONName(id.Kind); field.IsList() {
+			shown.Mutable(field).List().Append(entry)
+		} else {
+			shown.Set(field, entry)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(current.Providers)) {
 		resp.Providers = append(resp.Providers, current.Providers[name].Spec)

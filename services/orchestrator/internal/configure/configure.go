@@ -3,20 +3,17 @@ package configure
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ffai/ffai/libs/fault"
+	"github.com/ffai/ffai/libs/sections"
 	"github.com/ffai/ffai/libs/store"
 	"github.com/ffai/ffai/libs/text"
-	configv1 "github.com/ffai/ffai/proto/ffai/config/v1"
 	pb "github.com/ffai/ffai/proto/ffai/orchestrator/v1"
 	"github.com/ffai/ffai/services/orchestrator/internal/work"
 )
-
-var errDryRun = errors.New("only a dry run")
 
 type server struct {
 	pb.UnimplementedOrchestratorServiceServer
@@ -36,35 +33,15 @@ func (s *server) edit(ctx context.Context, change func(pgx.Tx) error) error {
 }
 
 func (s *server) ApplyConfig(ctx context.Context, req *pb.ApplyConfigRequest) (*pb.ApplyConfigResponse, error) {
-	var violations fault.Violations
-	var plans []func(pgx.Tx) ([]*configv1.Change, error)
-	for _, section := range s.core.Sections {
-		if plan, err := section.Plan(ctx, req, &violations); err != nil {
-			return nil, err
-		} else if plan != nil {
-			plans = append(plans, plan)
-		}
-	}
-	if err := violations.Err(); err != nil {
+	apply, err := sections.Plan(ctx, s.core.Sections, req, new(fault.Violations))
+	if err != nil {
 		return nil, err
 	}
 	resp := new(pb.ApplyConfigResponse)
-	err := s.edit(ctx, func(tx pgx.Tx) error {
-		for _, plan := range plans {
-			changes, err := plan(tx)
-			if resp.Changes = append(resp.Changes, changes...); err != nil {
-				return err
-			}
-		}
-		if req.GetDryRun() {
-			return errDryRun
-		}
-		return nil
-	})
-	if errors.Is(err, errDryRun) {
-		err = nil
-	}
-	return resp, err
+	return resp, sections.Failure(s.edit(ctx, func(tx pgx.Tx) (err error) {
+		resp.Changes, err = apply(tx)
+		return err
+	}))
 }
 
 func (s *server) GetConfig(ctx context.Context, _ *pb.GetConfigRequest) (*pb.GetConfigResponse, error) {

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/ffai/ffai/libs/text"
 )
 
 const (
@@ -45,20 +47,12 @@ func decode(source string) (value any, ok bool) {
 	return value, true
 }
 
-func encode(value any) string {
-	var encoded strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // It is made of decoded JSON.
-	return strings.TrimSuffix(encoded.String(), "\n")
-}
-
 // show is a value as part of a text.
 func show(value any) string {
 	if text, ok := value.(string); ok || value == nil {
 		return text
 	}
-	return encode(value)
+	return text.JSON(value)
 }
 
 func kindOf(value any) string {

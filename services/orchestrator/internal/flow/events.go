@@ -107,7 +107,7 @@ func (r *Run) decide(step *Step, node *Node, decision, comment string, now time.
 		return
 	}
 	node.Refused = decision != Allow
-	node.Output = encode(map[string]any{"approved": decision == Allow, "expired": decision == Expired, "comment": comment})
+	node.Output = text.JSON(map[string]any{"approved": decision == Allow, "expired": decision == Expired, "comment": comment})
 	node.end(Succeeded, "", now)
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/ffai/ffai/libs/text"
 )
 
 // State is that of a node or of a run.
@@ -156,7 +158,7 @@ func (r *Run) start(step *Step, node *Node, now time.Time) {
 	case Condition:
 		var holds bool
 		if holds, err = r.scope(true).holds(step.condition); err == nil {
-			node.Output, node.Refused = encode(holds), !holds
+			node.Output, node.Refused = text.JSON(holds), !holds
 			node.end(Succeeded, "", now)
 		}
 	}

@@ -98,7 +98,7 @@ func (s *scope) fillInput(input any) (string, error) {
 		}
 		return value, err
 	})
-	return encode(filled), err
+	return text.JSON(filled), err
 }
 
 // mapLeaves copies a JSON value, with each leaf changed.

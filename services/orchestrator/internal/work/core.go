@@ -10,11 +10,10 @@ import (
 	"github.com/riverqueue/river"
 	"google.golang.org/grpc"
 
-	"github.com/ffai/ffai/libs/fault"
 	"github.com/ffai/ffai/libs/jobs"
 	"github.com/ffai/ffai/libs/pauses"
+	"github.com/ffai/ffai/libs/sections"
 	"github.com/ffai/ffai/libs/store"
-	configv1 "github.com/ffai/ffai/proto/ffai/config/v1"
 	pb "github.com/ffai/ffai/proto/ffai/orchestrator/v1"
 )
 
@@ -65,14 +64,8 @@ func (c *Core) Register(registrar grpc.ServiceRegistrar) {
 
 // Section is one kind of entry in a configuration file.
 type Section interface {
-	// Kind is the entries' top-level key.
-	Kind() string
-	// Plan checks the section's part of a file, and may call other services. What it returns, unless nil, then runs
-	// with the organisation's configuration locked, in a transaction of the caller's scope that a dry run rolls back.
-	Plan(context.Context, *pb.ApplyConfigRequest, *fault.Violations) (func(pgx.Tx) ([]*configv1.Change, error), error)
-	// Show adds what is in force.
-	Show(context.Context, *pb.GetConfigResponse) error
-	// Delete runs under the same lock.
+	sections.Section[*pb.ApplyConfigRequest, *pb.GetConfigResponse]
+	// Delete runs with the organisation's configuration locked.
 	Delete(ctx context.Context, tx pgx.Tx, name string) error
 }
 

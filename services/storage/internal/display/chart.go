@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+
+	"github.com/ffai/ffai/libs/text"
 )
 
 const loadsNothing = "a chart may not load or link to anything"
@@ -23,7 +25,7 @@ func (c *checker) chart(at string, value any) bool {
 	}
 	spec := value.(object)
 	if !slices.ContainsFunc(views, func(view string) bool { return spec[view] != nil }) {
-		c.Add(at, "expected a Vega-Lite specification, with one of %s", encode(views))
+		c.Add(at, "expected a Vega-Lite specification, with one of %s", text.JSON(views))
 	}
 	if spec["data"] != nil {
 		c.Add(under(at, "data"), "leave it out: the chart's data is the rows at dataRef")

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/ffai/ffai/libs/text"
 )
 
 // atEnd, as the last step of a data path, adds items to a list.
@@ -80,7 +82,7 @@ func (d *Display) rows(path []string) ([]any, error) {
 		case object:
 			inner, ok := holder[step]
 			if !ok {
-				return nil, fmt.Errorf("the data has no key %.70q there, only %.300s; give the rows in init's data, or in a data_update of the same call", step, encode(keys(holder)))
+				return nil, fmt.Errorf("the data has no key %.70q there, only %.300s; give the rows in init's data, or in a data_update of the same call", step, text.JSON(keys(holder)))
 			}
 			value = open(inner, 0)
 		case []any:

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ffai/ffai/libs/text"
 )
 
 const (
@@ -44,10 +46,10 @@ func Replay(messages [][]byte) *Display {
 }
 
 // Root is the JSON text of the root component.
-func (d *Display) Root() string { return encode(d.root) }
+func (d *Display) Root() string { return text.JSON(d.root) }
 
 // Data is the JSON text of what components refer to.
-func (d *Display) Data() string { return encode(d.data) }
+func (d *Display) Data() string { return text.JSON(d.data) }
 
 // Kind names the one kind of content that a display has.
 func (d *Display) Kind() string {
@@ -136,7 +138,7 @@ func (d *Display) locate(op object, field string) (object, error) {
 		below, found := findID(node, step)
 		if found == nil {
 			return nil, faultAt(field, "%.70q is neither a position among the %d children of the %s at %s, nor the id of a component in it",
-				step, len(children), str(node, "type"), encode(positions))
+				step, len(children), str(node, "type"), text.JSON(positions))
 		}
 		node, positions = found, append(positions, below...)
 	}

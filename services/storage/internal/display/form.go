@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ffai/ffai/libs/fault"
+	"github.com/ffai/ffai/libs/text"
 )
 
 const maxValuesBytes = 1 << 20
@@ -55,7 +56,7 @@ type Action struct {
 func (d *Display) Action(path []string, values string) (Action, error) {
 	node, err := d.locate(object{"path": path}, "path")
 	if err != nil || node["type"] != "Button" && node["type"] != "Form" {
-		return Action{}, fault.Invalid("action.path", "the display has no button or form at %.200s", encode(path))
+		return Action{}, fault.Invalid("action.path", "the display has no button or form at %.200s", text.JSON(path))
 	}
 	given, ok := object{}, true
 	if values != "" {
@@ -73,7 +74,7 @@ func (d *Display) Action(path []string, values string) (Action, error) {
 	maps.Copy(input, child(node, "args"))
 	maps.Copy(input, given)
 	return Action{
-		Tool: str(node, "onClickTool") + str(node, "onSubmitTool"), Input: encode(input),
+		Tool: str(node, "onClickTool") + str(node, "onSubmitTool"), Input: text.JSON(input),
 		Label: line(str(node, "label"), str(node, "title"), str(node, "submitLabel"), d.Title, "Form"),
 	}, nil
 }

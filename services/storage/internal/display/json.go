@@ -7,7 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
+
+	"github.com/ffai/ffai/libs/text"
 )
 
 // object is a JSON object. Numbers are json.Number, and data is opened only as
@@ -71,14 +72,6 @@ func isObject(value any) bool {
 	raw, _ := value.(json.RawMessage)
 	_, opened := value.(object)
 	return opened || bytes.HasPrefix(raw, []byte("{"))
-}
-
-func encode(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // What was decoded can be encoded.
-	return strings.TrimSuffix(text.String(), "\n")
 }
 
 // clone shares only what is never changed.
@@ -161,7 +154,7 @@ func describe(value any) string {
 	case string:
 		return fmt.Sprintf("%.70q", value)
 	default:
-		return fmt.Sprintf("%.40s", encode(value))
+		return fmt.Sprintf("%.40s", text.JSON(value))
 	}
 }
 

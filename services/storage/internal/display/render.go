@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ffai/ffai/libs/fault"
+	"github.com/ffai/ffai/libs/text"
 )
 
 // Source is what a call can build on.
@@ -109,7 +110,7 @@ func (c *call) perform(at string, op object) error {
 		change.node, _ = d.locate(op, "path")
 		c.patched(under(at, "partial"), change.node, child(op, "partial"))
 	}
-	change.Message = encode(op)
+	change.Message = text.JSON(op)
 	d.count(op, len(change.Message))
 	c.changes = append(c.changes, change)
 	return nil
@@ -137,7 +138,7 @@ func (c *call) whole(id string, d *Display) {
 	}
 	ids, rowFaults, count := map[string]bool{}, map[string]error{}, 0
 	for path, node := range walk(d.root) {
-		at := fmt.Sprintf("%s, %.20s at %s", name, str(node, "type"), encode(path))
+		at := fmt.Sprintf("%s, %.20s at %s", name, str(node, "type"), text.JSON(path))
 		if count++; count > maxComponents || len(path) >= maxDepth {
 			c.Add(at, "a display may have %d components, nested %d deep", maxComponents, maxDepth)
 			return
@@ -173,7 +174,7 @@ func (c *call) columnsOccur(at string, table object, rows []any) {
 			return
 		}
 	}
-	c.Add(at, "none of its columns' keys is in the rows, which have %.300s", encode(keys(open(rows[0], 0).(object))))
+	c.Add(at, "none of its columns' keys is in the rows, which have %.300s", text.JSON(keys(open(rows[0], 0).(object))))
 }
 
 func (c *call) findArtifacts() error {

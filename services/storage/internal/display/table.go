@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	"github.com/rivo/uniseg"
+
+	"github.com/ffai/ffai/libs/text"
 )
 
 const (
@@ -69,7 +71,7 @@ func cellText(value any) string {
 	case string:
 		return shorten(line(value))
 	}
-	return shorten(encode(value))
+	return shorten(text.JSON(value))
 }
 
 func shorten(s string) string {

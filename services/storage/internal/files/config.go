@@ -3,13 +3,13 @@ package files
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ffai/ffai/libs/fault"
+	"github.com/ffai/ffai/libs/sections"
 	"github.com/ffai/ffai/libs/store"
 	configv1 "github.com/ffai/ffai/proto/ffai/config/v1"
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
@@ -22,8 +22,6 @@ const (
 	keySettings = "storageSettings"
 	keyBindings = "storageBindings"
 )
-
-var errDryRun = errors.New("a dry run commits nothing")
 
 // draft is a configuration on its way into one transaction.
 type draft struct {
@@ -75,10 +73,7 @@ func (s *Server) ApplyConfig(ctx context.Context, req *pb.ApplyConfigRequest) (*
 	if unused != "" && d.old.SecretID != d.next.SecretID {
 		s.vault.Release(ctx, []string{unused})
 	}
-	if errors.Is(err, errDryRun) {
-		err = nil
-	}
-	return &pb.ApplyConfigResponse{Changes: d.changes}, err
+	return &pb.ApplyConfigResponse{Changes: d.changes}, sections.Failure(err)
 }
 
 // targets says whose each binding is. In a dry run, a project that the same file may make has no id.
@@ -131,7 +126,7 @@ func (s *Server) commit(ctx context.Context, d *draft, wanted, stored []binding)
 		}
 	}
 	if d.req.GetDryRun() {
-		return errDryRun
+		return sections.ErrDryRun
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"reflect"
 	"strconv"
 	"strings"
@@ -61,9 +60,7 @@ func (s *Server) checkAddress(ctx context.Context, d *draft, name, address strin
 		d.violations.Add(field, "must have no query or fragment")
 	case d.next.ByOperator:
 	default:
-		if err := s.guard.Check(ctx, parsed); errors.Is(err, egress.ErrPrivate) {
-			d.violations.Forbid(field, "%v", err)
-		} else if err != nil {
+		if err := s.guard.CheckField(ctx, parsed, &d.violations, field); err != nil {
 			return err
 		}
 	}

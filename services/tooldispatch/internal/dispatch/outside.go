@@ -3,7 +3,6 @@ package dispatch
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -107,12 +106,10 @@ func (o *Outside) CallOutsideTool(ctx context.Context, req *pb.CallOutsideToolRe
 // canonical makes inputs equal that differ only in spacing or the order of keys. What is invalid is refused later.
 func canonical(input string) string {
 	parsed, err := schema.ParseInput(input)
-	var sorted strings.Builder
-	encoder := json.NewEncoder(&sorted)
-	if encoder.SetEscapeHTML(false); err != nil || encoder.Encode(parsed.Fields()) != nil {
+	if err != nil {
 		return input
 	}
-	return strings.TrimSpace(sorted.String())
+	return text.JSON(parsed.Fields())
 }
 
 func (o *Outside) hold(ctx context.Context, id, fingerprint string, needed *pb.ApprovalNeeded) (*pb.CallOutsideToolResponse, error) {
@@ -185,7 +182,7 @@ func (o *Outside) AnswerHeldCall(ctx context.Context, req *pb.AnswerHeldCallRequ
 			return err
 		}
 		return outbox.Record(ctx, tx, &auditv1.Event{Type: "approval.answered", Subject: row.Tool, Content: row.Input, Attributes: map[string]string{
-			"callId": strings.ToLower(req.GetId()), "decision": req.GetDecision(), "by": "user", "via": "mcp",
+			"call_id": strings.ToLower(req.GetId()), "decision": req.GetDecision(), "by": "user", "via": "mcp",
 		}})
 	})
 	if errors.Is(err, pgx.ErrNoRows) {

@@ -14,6 +14,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"google.golang.org/grpc"
 
+	"github.com/ffai/ffai/libs/beat"
 	"github.com/ffai/ffai/libs/egress"
 	"github.com/ffai/ffai/libs/fresh"
 	"github.com/ffai/ffai/libs/identity"
@@ -147,16 +148,9 @@ func (v *View) advance(current *settings.Settings) *View {
 // Sweep closes idle organisations' servers, and those that were changed through
 // another replica, until ctx ends.
 func (r *Registry) Sweep(ctx context.Context) {
-	ticker := time.NewTicker(sweepInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case now := <-ticker.C:
-			for orgID, o := range r.evict(now.Add(-idleLife)) {
-				r.follow(ctx, orgID, o)
-			}
+	for ; ctx.Err() == nil; beat.Wait(ctx, sweepInterval) {
+		for orgID, o := range r.evict(time.Now().Add(-idleLife)) {
+			r.follow(ctx, orgID, o)
 		}
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/ffai/ffai/libs/text"
 )
 
 const maxSchemaBytes = 256 << 10
@@ -24,14 +26,14 @@ type Schema struct {
 }
 
 // Compile fails for a schema that cannot be repaired. It loads nothing from outside.
-func Compile(text string) (*Schema, error) {
-	if text == "" || text == "null" {
-		text = "{}"
+func Compile(source string) (*Schema, error) {
+	if source == "" || source == "null" {
+		source = "{}"
 	}
-	if len(text) > maxSchemaBytes {
+	if len(source) > maxSchemaBytes {
 		return nil, fmt.Errorf("it is larger than %d KB", maxSchemaBytes>>10)
 	}
-	original, err := decodeObject(text, false)
+	original, err := decodeObject(source, false)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +49,7 @@ func Compile(text string) (*Schema, error) {
 	}
 	if reflect.DeepEqual(repaired, original) {
 		var compact bytes.Buffer
-		err := json.Compact(&compact, []byte(text))
+		err := json.Compact(&compact, []byte(source))
 		return &Schema{Offered: compact.String(), validator: validator}, err
 	}
 	// Repairs are written in the current draft, and must have broken no reference.
@@ -55,7 +57,7 @@ func Compile(text string) (*Schema, error) {
 	if _, err := newValidator(repaired, jsonschema.Draft2020); err != nil {
 		return nil, err
 	}
-	return &Schema{Offered: encode(repaired), validator: validator}, nil
+	return &Schema{Offered: text.JSON(repaired), validator: validator}, nil
 }
 
 // MustCompile is for FFAI's own schemas.
@@ -79,15 +81,7 @@ func (s *Schema) Validate(input Input) error {
 	return s.validator.validate(input)
 }
 
-func encode(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // What was decoded can be encoded.
-	return strings.TrimSpace(text.String())
-}
-
 func clone(node object) object {
-	copied, _ := jsonschema.UnmarshalJSON(strings.NewReader(encode(node)))
+	copied, _ := jsonschema.UnmarshalJSON(strings.NewReader(text.JSON(node)))
 	return copied.(object)
 }

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"context"
 	"reflect"
 	"slices"
 	"strconv"
@@ -57,19 +58,14 @@ func (a *Access) Capabilities() []string {
 	return slices.DeleteFunc(slices.Clone(availability.Capabilities), func(name string) bool { return !a.Enabled(name) })
 }
 
-func (a *Access) cloneAccess() Access {
-	return Access{Tools: slices.Clone(a.Tools), Switches: slices.Clone(a.Switches), Modes: a.Modes}
-}
+func toolSettingName(s ToolSetting) string { return s.Name }
+func switchName(s Switch) string           { return s.Name }
 
-// removeAccess reports whether there was such an entry.
 func (a *Access) removeAccess(kind, name string) bool {
-	before := len(a.Tools) + len(a.Switches)
-	a.Tools = slices.DeleteFunc(a.Tools, func(s ToolSetting) bool { return kind == KindToolSettings && s.Name == name })
-	a.Switches = slices.DeleteFunc(a.Switches, func(s Switch) bool { return kind == KindCapabilities && s.Name == name })
-	return len(a.Tools)+len(a.Switches) < before
+	return kind == KindToolSettings && remove(&a.Tools, name, toolSettingName) || kind == KindCapabilities && remove(&a.Switches, name, switchName)
 }
 
-func (a *Access) describeAccess(config *tooldispatchv1.GetConfigResponse) {
+func (a *Access) describeAccess(config *tooldispatchv1.GetConfigResponse, _ bool) error {
 	for _, s := range a.Tools {
 		config.ToolSettings = append(config.ToolSettings, &tooldispatchv1.ToolSetting{Name: s.Name, Tool: s.Tool, When: s.When.Proto(), Exposure: string(s.Exposure)})
 	}
@@ -79,28 +75,15 @@ func (a *Access) describeAccess(config *tooldispatchv1.GetConfigResponse) {
 	if a.Modes.Default != "" {
 		config.PermissionModes = &tooldispatchv1.PermissionModes{Allowed: a.Modes.Allowed, Default: a.Modes.Default}
 	}
+	return nil
 }
 
-// put keeps entries in order of name, and returns what it did.
-func put[T any](entries *[]T, entry T, name func(T) string) (action string) {
-	i, found := slices.BinarySearchFunc(*entries, name(entry), func(e T, wanted string) int { return strings.Compare(name(e), wanted) })
-	switch {
-	case !found:
-		*entries = slices.Insert(*entries, i, entry)
-		return "create"
-	case reflect.DeepEqual((*entries)[i], entry):
-		return "unchanged"
-	}
-	(*entries)[i] = entry
-	return "update"
-}
-
-func (d *draft) putAccess(req *tooldispatchv1.ApplyConfigRequest) {
+func (*Editor) putAccess(_ context.Context, d *draft, req *tooldispatchv1.ApplyConfigRequest) error {
 	checkNames(KindToolSettings, req.GetToolSettings(), "", &d.violations)
 	for i, setting := range req.GetToolSettings() {
 		if d.putToolSetting(setting, entryPath(KindToolSettings, i)); len(d.Tools) > maxToolSettings {
 			d.violations.Add(KindToolSettings, "an organisation may have %d tool settings", maxToolSettings)
-			return
+			return nil
 		}
 	}
 	checkNames(KindCapabilities, req.GetCapabilities(), "", &d.violations)
@@ -110,6 +93,7 @@ func (d *draft) putAccess(req *tooldispatchv1.ApplyConfigRequest) {
 	if req.GetPermissionModes() != nil {
 		d.putModes(req.GetPermissionModes())
 	}
+	return nil
 }
 
 func (d *draft) putToolSetting(want *tooldispatchv1.ToolSetting, path string) {
@@ -118,7 +102,7 @@ func (d *draft) putToolSetting(want *tooldispatchv1.ToolSetting, path string) {
 	if setting.When.Check(path+".when", &d.violations); setting.When == nil && setting.Exposure == "" {
 		d.violations.Add(path, "needs when, exposure or both")
 	}
-	action := put(&d.Tools, setting, func(s ToolSetting) string { return s.Name })
+	action := upsert(&d.Tools, setting, toolSettingName)
 	d.note(KindToolSettings, setting.Name, action, map[string]string{"tool": setting.Tool, "when": setting.When.String(), "exposure": want.GetExposure()})
 }
 
@@ -130,7 +114,7 @@ func (d *draft) putSwitch(want *tooldispatchv1.Capability, path string) {
 	if want.Enabled == nil {
 		d.violations.Add(path+".enabled", "must be true or false")
 	}
-	action := put(&d.Switches, Switch{want.GetName(), want.GetEnabled()}, func(s Switch) string { return s.Name })
+	action := upsert(&d.Switches, Switch{want.GetName(), want.GetEnabled()}, switchName)
 	d.note(KindCapabilities, want.GetName(), action, map[string]string{"enabled": strconv.FormatBool(want.GetEnabled())})
 }
 

@@ -15,13 +15,13 @@ import (
 	"github.com/ffai/ffai/libs/fresh"
 	"github.com/ffai/ffai/libs/outbox"
 	"github.com/ffai/ffai/libs/secrets"
+	"github.com/ffai/ffai/libs/sections"
 	"github.com/ffai/ffai/libs/store"
 	auditv1 "github.com/ffai/ffai/proto/ffai/audit/v1"
 	configv1 "github.com/ffai/ffai/proto/ffai/config/v1"
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
 	tooldispatchv1 "github.com/ffai/ffai/proto/ffai/tooldispatch/v1"
 	"github.com/ffai/ffai/services/tooldispatch/internal/db"
-	"github.com/ffai/ffai/services/tooldispatch/internal/policy"
 	"github.com/ffai/ffai/services/tooldispatch/internal/skill"
 )
 
@@ -40,9 +40,10 @@ type Editor struct {
 	Users  directoryv1.UserVaultServiceClient
 }
 
-// draft is a change in the making.
+// draft is a change in the making. Its lists, but for Servers, are shared: change them with upsert and remove.
 type draft struct {
 	Settings
+	editor     *Editor
 	violations fault.Violations
 	changes    []*configv1.Change
 	events     []*auditv1.Event
@@ -55,40 +56,19 @@ type draft struct {
 // Apply returns a change for each server, each gRPC service and then each rule, in the request's order.
 func (e *Editor) Apply(ctx context.Context, req *tooldispatchv1.ApplyConfigRequest) ([]*configv1.Change, error) {
 	return e.edit(ctx, req.GetDryRun(), func(d *draft) error {
-		if !checkCounts(req, d) {
-			return nil
-		}
-		checkNames(KindServers, req.GetMcpServers(), "/*", &d.violations)
-		checkNames(KindRules, req.GetToolRules(), "", &d.violations)
-		for i, server := range req.GetMcpServers() {
-			if err := e.putServer(ctx, d, req, server, entryPath(KindServers, i)); err != nil {
+		for _, group := range groups {
+			if err := group.put(e, ctx, d, req); err != nil {
 				return err
 			}
 		}
-		if err := e.putServices(ctx, d, req); err != nil {
-			return err
-		}
-		for i, rule := range req.GetToolRules() {
-			d.putRule(rule, entryPath(KindRules, i))
-		}
-		d.putAccess(req)
-		if err := e.putWeb(ctx, d, req); err != nil {
-			return err
-		}
-		if err := e.putCLI(ctx, d, req); err != nil {
-			return err
-		}
-		return e.putExtensions(ctx, d, req)
+		return nil
 	})
 }
 
 // Delete removes one entry.
 func (e *Editor) Delete(ctx context.Context, kind, name string) error {
 	_, err := e.edit(ctx, false, func(d *draft) error {
-		before := len(d.Servers) + len(d.Rules)
-		d.Servers = slices.DeleteFunc(d.Servers, func(s Server) bool { return kind == s.kind() && s.Name == name })
-		d.Rules = slices.DeleteFunc(d.Rules, func(r policy.Rule) bool { return kind == KindRules && r.Name == name })
-		if len(d.Servers)+len(d.Rules) == before && !d.removeAccess(kind, name) && !d.removeCLI(kind, name) && !e.removeExtension(d, kind, name) {
+		if !slices.ContainsFunc(groups, func(g group) bool { return g.remove != nil && g.remove(d, kind, name) }) {
 			return status.Errorf(codes.NotFound, "%s has no entry named %q", kind, name)
 		}
 		d.note(kind, name, "delete", nil)
@@ -105,7 +85,8 @@ func (e *Editor) edit(ctx context.Context, dryRun bool, change func(*draft) erro
 		if err != nil {
 			return nil, err
 		}
-		d := &draft{Settings: Settings{Revision: current.Revision + 1, Access: current.cloneAccess(), Servers: slices.Clone(current.Servers), Rules: slices.Clone(current.Rules), Extensions: current.Extensions, Web: current.Web, CLI: current.CLI}}
+		d := &draft{Settings: *current, editor: e}
+		d.Revision, d.Servers = d.Revision+1, slices.Clone(d.Servers)
 		if err = change(d); err == nil {
 			err = d.violations.Err()
 		}
@@ -141,14 +122,10 @@ func (e *Editor) save(ctx context.Context, scope store.Scope, d *draft) (bool, e
 	return rows > 0, err
 }
 
-var nouns = map[string]string{KindServers: "mcp_server", KindServices: "grpc_service", KindRules: "tool_rule", KindWebSearch: "web_search", KindWebFetch: "web_fetch",
-	KindToolSettings: "tool_setting", KindCapabilities: "capability", KindModes: "permission_modes", KindSkills: "skill", KindTemplates: "prompt_template", KindHooks: "hook",
-	KindCLITools: "cli_tool", KindCLITargets: "cli_target", KindCodeRun: "code_run"}
-
 func (d *draft) note(kind, name, action string, attributes map[string]string) {
 	d.changes = append(d.changes, &configv1.Change{Kind: kind, Name: name, Action: action})
 	if action != "unchanged" {
-		d.events = append(d.events, &auditv1.Event{Type: nouns[kind] + "." + action + "d", Subject: name, Attributes: attributes})
+		d.events = append(d.events, &auditv1.Event{Type: sections.Noun(new(tooldispatchv1.ApplyConfigRequest), kind) + "." + action + "d", Subject: name, Attributes: attributes})
 	}
 }
 

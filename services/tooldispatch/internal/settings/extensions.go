@@ -3,8 +3,6 @@ package settings
 import (
 	"cmp"
 	"context"
-	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -66,32 +64,6 @@ func (x *Extensions) Hook(name string) *Hook {
 		return &x.Hooks[i]
 	}
 	return nil
-}
-
-func search[T any](entries []T, name string, nameOf func(T) string) (int, bool) {
-	return slices.BinarySearchFunc(entries, name, func(entry T, name string) int { return strings.Compare(nameOf(entry), name) })
-}
-
-// upsert returns the action. Like remove, it leaves the old list as it was.
-func upsert[T any](entries *[]T, next T, nameOf func(T) string) string {
-	i, found := search(*entries, nameOf(next), nameOf)
-	switch {
-	case !found:
-		*entries = slices.Insert(slices.Clone(*entries), i, next)
-		return "create"
-	case reflect.DeepEqual((*entries)[i], next):
-		return "unchanged"
-	}
-	*entries = slices.Replace(slices.Clone(*entries), i, i+1, next)
-	return "update"
-}
-
-func remove[T any](entries *[]T, name string, nameOf func(T) string) bool {
-	i, found := search(*entries, name, nameOf)
-	if found {
-		*entries = slices.Delete(slices.Clone(*entries), i, i+1)
-	}
-	return found
 }
 
 // putExtensions takes skills first, since the others refer to them.
@@ -194,11 +166,11 @@ func (e *Editor) Import(ctx context.Context, skills []*skill.Skill, dryRun bool)
 }
 
 // removeExtension reports whether there was such an entry.
-func (e *Editor) removeExtension(d *draft, kind, name string) bool {
+func (d *draft) removeExtension(kind, name string) bool {
 	switch {
 	case kind == KindSkills && remove(&d.Skills, name, skillName):
 		d.skillTexts = append(d.skillTexts, db.PutSkillParams{Name: name})
-		e.checkHooksHaveSkills(d)
+		d.editor.checkHooksHaveSkills(d)
 		return true
 	case kind == KindTemplates:
 		return remove(&d.Templates, name, templateName)
@@ -243,11 +215,9 @@ func (x *Extensions) describeExtensions(config *tooldispatchv1.GetConfigResponse
 	return nil
 }
 
-func (x *Extensions) bindings() (ids []string) {
+func (x *Extensions) hookBindings() (ids []string) {
 	for _, hook := range x.Hooks {
-		for _, secret := range hook.Secrets {
-			ids = append(ids, secret.BindingID)
-		}
+		ids = append(ids, bindingsOf(hook.Secrets)...)
 	}
 	return ids
 }

@@ -18,6 +18,8 @@ var (
 	vastNumber = regexp.MustCompile(`^[+-]?[0-9.]+[eE][+-]?0*[1-9][0-9]{3,}$`)
 )
 
+func ruleName(r policy.Rule) string { return r.Name }
+
 func (d *draft) putRule(want *tooldispatchv1.ToolRule, path string) {
 	rule := policy.Rule{Name: want.GetName(), Tool: want.GetTool(), Effect: want.GetEffect()}
 	checkPattern(rule.Tool, path, &d.violations)
@@ -34,7 +36,7 @@ func (d *draft) putRule(want *tooldispatchv1.ToolRule, path string) {
 		encoded, _ := json.Marshal(rule.Arguments) // It fails only for a bound that was just refused.
 		attributes["arguments"] = string(encoded)
 	}
-	d.note(KindRules, rule.Name, put(&d.Rules, rule, func(r policy.Rule) string { return r.Name }), attributes)
+	d.note(KindRules, rule.Name, upsert(&d.Rules, rule, ruleName), attributes)
 }
 
 func describeRule(rule policy.Rule) *tooldispatchv1.ToolRule {

@@ -2,7 +2,6 @@ package settings
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"reflect"
 	"slices"
@@ -28,6 +27,39 @@ func newServer(ctx context.Context, want *tooldispatchv1.McpServer) Server {
 		Edits:          slices.Compact(slices.Sorted(slices.Values(want.GetEdits()))),
 		TimeoutSeconds: want.GetTimeoutSeconds(),
 	}
+}
+
+func (e *Editor) putServersAndRules(ctx context.Context, d *draft, req *tooldispatchv1.ApplyConfigRequest) error {
+	if !checkCounts(req, d) {
+		return nil
+	}
+	checkNames(KindServers, req.GetMcpServers(), "/*", &d.violations)
+	checkNames(KindRules, req.GetToolRules(), "", &d.violations)
+	for i, server := range req.GetMcpServers() {
+		if err := e.putServer(ctx, d, req, server, entryPath(KindServers, i)); err != nil {
+			return err
+		}
+	}
+	if err := e.putServices(ctx, d, req); err != nil {
+		return err
+	}
+	for i, rule := range req.GetToolRules() {
+		d.putRule(rule, entryPath(KindRules, i))
+	}
+	return nil
+}
+
+func (d *draft) removeServerOrRule(kind, name string) bool {
+	before := len(d.Servers)
+	d.Servers = slices.DeleteFunc(d.Servers, func(s Server) bool { return kind == s.kind() && s.Name == name })
+	return len(d.Servers) < before || kind == KindRules && remove(&d.Rules, name, ruleName)
+}
+
+func (s *Settings) serverBindings() (ids []string) {
+	for _, server := range s.Servers {
+		ids = append(ids, bindingsOf(slices.Concat(server.Secrets, server.OAuth.secrets()))...)
+	}
+	return ids
 }
 
 func (e *Editor) putServer(ctx context.Context, d *draft, req *tooldispatchv1.ApplyConfigRequest, want *tooldispatchv1.McpServer, path string) error {
@@ -67,14 +99,10 @@ func (e *Editor) checkReach(ctx context.Context, d *draft, address, path string)
 		return nil
 	}
 	parsed, err := egress.ParseURL(address)
-	if err == nil {
-		err = e.Guard.Check(ctx, parsed)
+	if err != nil {
+		return err
 	}
-	if errors.Is(err, egress.ErrPrivate) {
-		d.violations.Forbid(path, "%v", err)
-		return nil
-	}
-	return err
+	return e.Guard.CheckField(ctx, parsed, &d.violations, path)
 }
 
 // bind keeps a stored literal value when the request gives no source, as Describe does.
@@ -128,9 +156,8 @@ func masked(address string) string {
 	return address
 }
 
-// Describe returns the settings without secret values. Only the operator sees a command's arguments.
-func (s *Settings) Describe(toOperator bool) (*tooldispatchv1.GetConfigResponse, error) {
-	config := &tooldispatchv1.GetConfigResponse{}
+// describeServersAndRules shows a command's arguments only to the operator.
+func (s *Settings) describeServersAndRules(config *tooldispatchv1.GetConfigResponse, toOperator bool) error {
 	for _, server := range s.Servers {
 		if server.GRPC {
 			config.GrpcServices = append(config.GrpcServices, server.describeService())
@@ -143,12 +170,12 @@ func (s *Settings) Describe(toOperator bool) (*tooldispatchv1.GetConfigResponse,
 		for _, secret := range server.Secrets {
 			source, err := secret.source(toOperator)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			sources[secret.Name] = source
 		}
 		if err := server.OAuth.describe(entry, toOperator); err != nil {
-			return nil, err
+			return err
 		}
 		if server.Command == "" {
 			entry.Headers = sources
@@ -160,12 +187,5 @@ func (s *Settings) Describe(toOperator bool) (*tooldispatchv1.GetConfigResponse,
 	for _, rule := range s.Rules {
 		config.ToolRules = append(config.ToolRules, describeRule(rule))
 	}
-	s.describeAccess(config)
-	if err := s.describeCLI(config, toOperator); err != nil {
-		return nil, err
-	}
-	if err := s.describeWeb(config, toOperator); err != nil {
-		return nil, err
-	}
-	return config, s.describeExtensions(config, toOperator)
+	return nil
 }

@@ -1,4 +1,4 @@
-// Package settings stores, checks and changes an organisation's MCP servers and tool rules.
+// Package settings stores, checks and changes all that an organisation configures of its tools.
 package settings
 
 import (
@@ -16,21 +16,9 @@ import (
 
 	"github.com/ffai/ffai/libs/store"
 	"github.com/ffai/ffai/services/tooldispatch/internal/db"
-	"github.com/ffai/ffai/services/tooldispatch/internal/policy"
 )
 
 const defaultTimeout = 300 * time.Second
-
-// Settings are shared once loaded, so never changed. Entries are in order of name.
-type Settings struct {
-	Revision int64         `json:"-"`
-	Servers  []Server      `json:"servers"`
-	Rules    []policy.Rule `json:"rules"`
-	Access
-	Extensions
-	Web
-	CLI
-}
 
 // Server is a configured MCP server or gRPC service.
 type Server struct {
@@ -139,15 +127,9 @@ func (c *Connection) SecretNames() string {
 	return strings.Join(names, ",")
 }
 
-func (s *Settings) bindings() []string {
-	ids := append(s.Extensions.bindings(), s.cliBindings()...)
-	for _, secret := range s.Search.Secrets {
+func bindingsOf(secrets []Secret) (ids []string) {
+	for _, secret := range secrets {
 		ids = append(ids, secret.BindingID)
-	}
-	for _, server := range s.Servers {
-		for _, secret := range slices.Concat(server.Secrets, server.OAuth.secrets()) {
-			ids = append(ids, secret.BindingID)
-		}
 	}
 	return ids
 }

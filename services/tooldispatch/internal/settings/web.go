@@ -167,6 +167,8 @@ func (d *draft) domains(given []string, field string) (domains []string) {
 	return slices.Compact(slices.Sorted(slices.Values(domains)))
 }
 
+func (w *Web) webBindings() []string { return bindingsOf(w.Search.Secrets) }
+
 func (w *Web) describeWeb(config *tooldispatchv1.GetConfigResponse, toOperator bool) (err error) {
 	if !reflect.DeepEqual(w.Fetch, Fetch{}) {
 		config.WebFetch = &tooldispatchv1.WebFetch{Enabled: new(w.Fetch.Enabled), AllowedDomains: w.Fetch.Allowed, DeniedDomains: w.Fetch.Denied}

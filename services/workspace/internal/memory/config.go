@@ -3,23 +3,19 @@ package memory
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/ffai/ffai/libs/fault"
 	"github.com/ffai/ffai/libs/identity"
+	"github.com/ffai/ffai/libs/sections"
 	auditv1 "github.com/ffai/ffai/proto/ffai/audit/v1"
 	configv1 "github.com/ffai/ffai/proto/ffai/config/v1"
 	pb "github.com/ffai/ffai/proto/ffai/workspace/v1"
 	"github.com/ffai/ffai/services/workspace/internal/db"
 )
-
-var errDryRun = errors.New("only a dry run")
 
 // configured is a checked entry of a configuration file.
 type configured struct {
@@ -63,18 +59,12 @@ func (s *Server) ApplyConfig(ctx context.Context, req *pb.ApplyConfigRequest) (*
 	profile, memories := req.GetOrganizationProfile(), checkMemories(ctx, &violations, req.GetMemories())
 	about, instructions := checkText(&violations, "organizationProfile.about", profile.GetAbout()), checkText(&violations, "organizationProfile.instructions", profile.GetInstructions())
 	language := checkLanguage(&violations, "organizationProfile.language", profile.GetLanguage())
-	var plans []func(pgx.Tx) ([]*configv1.Change, error)
-	for _, section := range s.Sections {
-		plan, err := section.Plan(ctx, req, &violations)
-		if plans = append(plans, plan); err != nil {
-			return nil, err
-		}
-	}
-	if err := violations.Err(); err != nil {
+	applyOthers, err := sections.Plan(ctx, s.Sections, req, &violations)
+	if err != nil {
 		return nil, err
 	}
 	resp := new(pb.ApplyConfigResponse)
-	err := s.editAsCaller(ctx, func(e *edit) error {
+	err = s.editAsCaller(ctx, func(e *edit) error {
 		if before := e.org; profile != nil {
 			e.org.About, e.org.Instructions, e.org.Language = about, instructions, language
 			resp.Changes = append(resp.Changes, e.reportSetting(ctx, before, "organizationProfile", &auditv1.Event{
@@ -93,21 +83,11 @@ func (s *Server) ApplyConfig(ctx context.Context, req *pb.ApplyConfigRequest) (*
 				return err
 			}
 		}
-		for _, plan := range plans {
-			changes, err := plan(e.tx)
-			if resp.Changes = append(resp.Changes, changes...); err != nil {
-				return err
-			}
-		}
-		if req.GetDryRun() {
-			return errDryRun
-		}
-		return nil
+		changes, err := applyOthers(e.tx)
+		resp.Changes = append(resp.Changes, changes...)
+		return err
 	})
-	if errors.Is(err, errDryRun) {
-		err = nil
-	}
-	return resp, err
+	return resp, sections.Failure(err)
 }
 
 func (e *edit) reportSetting(ctx context.Context, before db.WorkspaceOrganization, kind string, event *auditv1.Event) *configv1.Change {
@@ -154,7 +134,10 @@ func (s *Server) GetConfig(ctx context.Context, _ *pb.GetConfigRequest) (*pb.Get
 			return nil, err
 		}
 	}
-	common := commonShelves(identity.From(ctx))
+	common, err := s.withEmployees(ctx, commonShelves(identity.From(ctx)))
+	if err != nil {
+		return nil, err
+	}
 	found, err := s.list(ctx, common, filter{most: int32(len(common) * maxOnShelf)})
 	for _, memory := range slices.Backward(found) {
 		resp.Memories = append(resp.Memories, memory.GetEntry())
