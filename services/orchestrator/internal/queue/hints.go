@@ -21,13 +21,4 @@ type hints struct{ *bus.Hints }
 
 func newHints(conn *nats.Conn) *hints { return &hints{bus.NewHints(conn)} }
 
-// inbox is Listen for a reader that may fall behind, and then misses some.
-func (h *hints) inbox(subject string) (heard chan []byte, stop func()) {
-	box := make(chan []byte, 64)
-	return box, h.Listen(subject, func(data []byte) {
-		select {
-		case box <- data:
-		default:
-		}
-	})
-}
+func (h *hints) inbox(subject string) (heard chan []byte, stop func()) { return h.Box(subject, 64) }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/ffai/ffai/libs/bus"
 	"github.com/ffai/ffai/libs/fresh"
 	"github.com/ffai/ffai/libs/identity"
 	"github.com/ffai/ffai/libs/pauses"
@@ -43,7 +44,7 @@ type presenceKey struct {
 type Track struct {
 	database *store.DB
 	files    storagev1.ConversationFileServiceClient
-	hints    *hints
+	hints    hints
 	// owners has, for each organisation, the users with a lasting device online.
 	owners   *fresh.Cache[string, []string]
 	presence *fresh.Cache[presenceKey, []string]
@@ -53,8 +54,8 @@ type Track struct {
 }
 
 // New takes a nil bus for a lone replica.
-func New(database *store.DB, bus *nats.Conn, files storagev1.ConversationFileServiceClient) *Track {
-	t := &Track{database: database, files: files, hints: newHints(bus)}
+func New(database *store.DB, conn *nats.Conn, files storagev1.ConversationFileServiceClient) *Track {
+	t := &Track{database: database, files: files, hints: hints{bus.NewHints(conn)}}
 	t.staying, t.Leave = context.WithCancel(context.Background())
 	t.owners = fresh.New(cached, func(ctx context.Context, orgID string, _ []string) ([]string, error) {
 		users, err := t.queries(store.Scope{OrgID: orgID}).DeviceUsers(ctx)
