@@ -1,11 +1,14 @@
 import { createParser } from "eventsource-parser";
 import type { WatchNotificationsResponseJson } from "./gen/ffai/inbox/v1/notifications_pb";
 import type { WorkRequestJson } from "./gen/ffai/orchestrator/v1/planning_pb";
+import type { WatchWorkResponseJson } from "./gen/ffai/orchestrator/v1/tasks_pb";
 import type { SendMessageRequestJson } from "./gen/ffai/queryengine/v1/queryengine_pb";
 import { parseMessage, type SdkMessage } from "./messages";
 
 /** How to reach a server. */
 export interface Connection {
+  /** The language of the server's errors, as a tag. */
+  language?: () => string;
   /** Empty for the page's own origin. */
   baseUrl?: string;
   /** Asked again for each attempt. */
@@ -48,6 +51,7 @@ async function* stream(connection: Connection, path: string, init: RequestInit):
   const headers = new Headers(init.headers);
   const token = connection.token();
   if (token) headers.set("Authorization", `Bearer ${token}`);
+  if (connection.language) headers.set("Accept-Language", connection.language());
   const signal = init.signal ? AbortSignal.any([init.signal, hangUp.signal]) : hangUp.signal;
   try {
     expectWithin(silenceMs);
@@ -153,6 +157,13 @@ export const watchRequests = (connection: Connection, conversationId: string, op
 export async function watchNotifications(connection: Connection, signal: AbortSignal, onChange: (standing: WatchNotificationsResponseJson) => void): Promise<void> {
   for await (const events of resume(connection, "/api/notifications/events", 0, signal, false)) {
     if (events?.length && !signal.aborted) onChange(events.at(-1) as WatchNotificationsResponseJson);
+  }
+}
+
+/** Calls onChange at once, and after the user's tasks or workflow runs change, or else the employees. It ends as watchSession does. */
+export async function watchWork(connection: Connection, employees: boolean, signal: AbortSignal, onChange: () => void): Promise<void> {
+  for await (const events of resume(connection, `/api/work/events?employees=${employees}`, 0, signal, false)) {
+    if (events?.some((event) => (event as WatchWorkResponseJson).changed) && !signal.aborted) onChange();
   }
 }
 

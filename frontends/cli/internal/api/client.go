@@ -112,6 +112,9 @@ func (c *Client) send(ctx context.Context, r route, header http.Header) (*http.R
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
+	if i18n.Chinese() {
+		request.Header.Set("Accept-Language", "zh")
+	}
 	if r.body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}

@@ -93,7 +93,7 @@ func listApprovalForms(cmd *cobra.Command, client *api.Client, _ []string) error
 			if field.GetRequired() {
 				name += "*"
 			}
-			fields = append(fields, name+" ("+cmp.Or(strings.Join(field.GetOptions(), "|"), field.GetUnit(), field.GetType())+")")
+			fields = append(fields, name+" ("+cmp.Or(strings.Join(field.GetOptions(), "|"), field.GetUnit(), i18n.Word(field.GetType()))+")")
 		}
 		return []string{form.GetName(), strings.Join(form.GetApprovers(), ", "), strings.Join(fields, ", ")}
 	})

@@ -37,7 +37,7 @@ func listArtifactsCommand(name, short string) *cobra.Command {
 			return err
 		}
 		return printList(cmd, artifacts, i18n.T("ID\tSAVED\tTYPE\tTAGS\tTITLE"), func(a *storagev1.Artifact) []string {
-			return []string{a.Id, localTime(a.CreateTime), a.Type, terminal.Summary(strings.Join(a.Tags, ","), 30), terminal.Summary(a.Title, 60)}
+			return []string{a.Id, localTime(a.CreateTime), i18n.Word(a.Type), terminal.Summary(strings.Join(a.Tags, ","), 30), terminal.Summary(a.Title, 60)}
 		})
 	})
 	cmd.Flags().StringVar(&request.Query, "search", "", i18n.T("find words in titles, tags and content"))

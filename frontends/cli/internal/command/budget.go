@@ -83,7 +83,7 @@ func listBudgetRequests(cmd *cobra.Command, client *api.Client, _ []string) erro
 	}
 	return printList(cmd, resp.GetRequests(), i18n.T("ID\tUSER\tBUDGET\tMORE\tSTATE\tREASON"), func(r *modelrouterv1.BudgetRequest) []string {
 		more := amount(r.GetExtraUsd() > 0, r.GetExtraUsd(), r.GetExtraTokens() > 0, r.GetExtraTokens())
-		return []string{r.GetId(), r.GetUser(), r.GetBudget(), more, r.GetState(), terminal.Summary(r.GetReason(), 60)}
+		return []string{r.GetId(), r.GetUser(), r.GetBudget(), more, i18n.Word(r.GetState()), terminal.Summary(r.GetReason(), 60)}
 	})
 }
 

@@ -37,7 +37,7 @@ func listChannels(cmd *cobra.Command, client *api.Client, _ []string) error {
 		return err
 	}
 	return printList(cmd, found.Channels, i18n.T("NAME\tPLATFORM\tSTATE\tPEOPLE\tUNDELIVERED\tWEBHOOK\tDETAIL"), func(c *inboxv1.ChannelStatus) []string {
-		return []string{c.Name, c.Platform, c.State, strconv.Itoa(int(c.People)), strconv.Itoa(int(c.Undelivered)), c.WebhookUrl, cmp.Or(c.Detail, c.LastFailure)}
+		return []string{c.Name, c.Platform, i18n.Word(c.State), strconv.Itoa(int(c.People)), strconv.Itoa(int(c.Undelivered)), c.WebhookUrl, cmp.Or(c.Detail, c.LastFailure)}
 	})
 }
 

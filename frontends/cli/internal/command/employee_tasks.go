@@ -191,7 +191,7 @@ func listEmployeeTasks(cmd *cobra.Command, client *api.Client, filter *orchestra
 
 func printTasks(cmd *cobra.Command, all ...*orchestratorv1.Task) error {
 	return printList(cmd, all, i18n.T("ID\tSTATE\tEMPLOYEE\tCREATED\tTITLE"), func(task *orchestratorv1.Task) []string {
-		state := task.State
+		state := i18n.Word(task.State)
 		if task.AwaitedPhone != "" {
 			state += ": " + awaitedPhone(task)
 		}

@@ -55,7 +55,7 @@ func printEmployees(cmd *cobra.Command, err error, all ...*orchestratorv1.Employ
 	}
 	return printList(cmd, all, i18n.T("NAME\tSTATUS\tLIFECYCLE\tENGINE\tIN HAND\tQUEUED\tROLE OR ERROR"), func(e *orchestratorv1.Employee) []string {
 		return []string{
-			e.GetEntry().GetName(), e.Status, e.Lifecycle, e.GetEntry().GetEngine(), fmt.Sprintf("%d/%d", e.Running+e.Waiting+e.Paused, e.GetEntry().GetConcurrency()),
+			e.GetEntry().GetName(), i18n.Word(e.Status), i18n.Word(e.Lifecycle), e.GetEntry().GetEngine(), fmt.Sprintf("%d/%d", e.Running+e.Waiting+e.Paused, e.GetEntry().GetConcurrency()),
 			fmt.Sprint(e.Queued), terminal.Summary(cmp.Or(e.Error, e.GetEntry().GetRole()), 80),
 		}
 	})

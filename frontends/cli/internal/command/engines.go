@@ -26,7 +26,7 @@ func listEngines(cmd *cobra.Command, client *api.Client, _ []string) error {
 		return err
 	}
 	return printList(cmd, list.Engines, i18n.T("ENGINE\tVERSION\tSTATE\tREASON"), func(engine *orchestratorv1.Engine) []string {
-		return []string{engine.Name, cmp.Or(engine.Version, "-"), engine.State, engine.Reason}
+		return []string{engine.Name, cmp.Or(engine.Version, "-"), i18n.Word(engine.State), engine.Reason}
 	})
 }
 

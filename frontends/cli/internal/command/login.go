@@ -160,5 +160,5 @@ func whoamiCommand() *cobra.Command {
 }
 
 func describeUser(me *directoryv1.GetMeResponse) string {
-	return i18n.T("%s (%s of %s)", me.GetEmail(), me.GetRole(), me.GetOrganization())
+	return i18n.T("%s (%s of %s)", me.GetEmail(), i18n.Word(me.GetRole()), me.GetOrganization())
 }

@@ -71,7 +71,7 @@ func givenBody(cmd *cobra.Command) (*string, error) {
 }
 
 func placeOf(entry *workspacev1.MemoryEntry) string {
-	return strings.TrimSpace(entry.GetScope() + " " + entry.GetTarget())
+	return strings.TrimSpace(i18n.Word(entry.GetScope()) + " " + entry.GetTarget())
 }
 
 func listMemoriesCommand() *cobra.Command {
@@ -178,7 +178,7 @@ func showMemory(cmd *cobra.Command, _ workspacev1.MemoryServiceClient, found *wo
 
 func listVersions(cmd *cobra.Command, _ workspacev1.MemoryServiceClient, found *workspacev1.GetMemoryResponse, _ []string) error {
 	return printList(cmd, found.GetVersions(), i18n.T("VERSION\tTIME\tAUTHOR\tSOURCE\tDESCRIPTION"), func(v *workspacev1.MemoryVersion) []string {
-		return []string{fmt.Sprint(v.GetVersion()), localTime(v.GetCreateTime()), v.GetAuthor(), v.GetSource(), terminal.Summary(v.GetDescription(), 60)}
+		return []string{fmt.Sprint(v.GetVersion()), localTime(v.GetCreateTime()), v.GetAuthor(), i18n.Word(v.GetSource()), terminal.Summary(v.GetDescription(), 60)}
 	})
 }
 

@@ -22,7 +22,7 @@ func reviewCommands() []*cobra.Command {
 			return err
 		}
 		return printList(cmd, resp.GetProposals(), i18n.T("ID\tFROM\tSTATE\tSCOPE\tCHANGE\tDESCRIPTION"), func(p *workspacev1.MemoryProposal) []string {
-			return []string{p.GetId(), p.GetUser(), p.GetState(), placeOf(p.GetEntry()), proposedChange(p), terminal.Summary(p.GetEntry().GetDescription(), 50)}
+			return []string{p.GetId(), p.GetUser(), i18n.Word(p.GetState()), placeOf(p.GetEntry()), proposedChange(p), terminal.Summary(p.GetEntry().GetDescription(), 50)}
 		})
 	})
 	addJSONFlag(review)
@@ -54,7 +54,7 @@ func showMemoryProposal(cmd *cobra.Command, client *api.Client, id string) error
 	if wantsJSON(cmd) {
 		return printJSON(cmd.OutOrStdout(), p)
 	}
-	parts := []string{proposedChange(p) + " (" + placeOf(p.GetEntry()) + ", " + p.GetState() + ")"}
+	parts := []string{proposedChange(p) + " (" + placeOf(p.GetEntry()) + ", " + i18n.Word(p.GetState()) + ")"}
 	if proposed := entryText(p.GetEntry()); proposed != "" {
 		parts = append(parts, proposed)
 	}

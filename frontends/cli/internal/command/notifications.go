@@ -44,7 +44,7 @@ func listNotifications(cmd *cobra.Command, client *api.Client, _ []string) error
 }
 
 func notificationCells(client *api.Client, n *inboxv1.Notification) []string {
-	states := []string{cmp.Or(n.Outcome, n.Arguments["state"])}
+	states := []string{i18n.Word(cmp.Or(n.Outcome, n.Arguments["state"]))}
 	if n.Waiting {
 		states = append(states, i18n.T("waiting"))
 	}
@@ -55,7 +55,7 @@ func notificationCells(client *api.Client, n *inboxv1.Notification) []string {
 		states = append(states, i18n.T("undelivered"))
 	}
 	state := strings.Join(slices.DeleteFunc(states, func(s string) bool { return s == "" }), ", ")
-	return []string{n.Id, localTime(n.CreateTime), n.Kind, state, text.Head(cmp.Or(n.Arguments["title"], n.Arguments["text"]), 80), client.URL() + n.Link}
+	return []string{n.Id, localTime(n.CreateTime), i18n.Word(n.Kind), state, text.Head(cmp.Or(n.Arguments["title"], n.Arguments["text"]), 80), client.URL() + n.Link}
 }
 
 func readNotifications(cmd *cobra.Command, client *api.Client, ids []string) error {

@@ -142,9 +142,9 @@ func printPlan(cmd *cobra.Command, r *pb.WorkRequest) error {
 	plan := r.GetPlan()
 	add(i18n.T("Request"), r.GetId())
 	add(i18n.T("Conversation"), r.GetConversationId())
-	add(i18n.T("State"), r.GetState())
+	add(i18n.T("State"), i18n.Word(r.GetState()))
 	for _, a := range r.GetAttempts() {
-		add(i18n.T("Attempt"), a.GetRole(), a.GetComponent()+":", a.GetOutcome(), terminal.Summary(a.GetDetail(), 200))
+		add(i18n.T("Attempt"), a.GetRole(), a.GetComponent()+":", i18n.Word(a.GetOutcome()), terminal.Summary(a.GetDetail(), 200))
 	}
 	add(i18n.T("Plan"), plan.GetTitle())
 	if plan != nil {
@@ -184,7 +184,7 @@ func listRequestsCommand() *cobra.Command {
 			return err
 		}
 		return printList(cmd, all, i18n.T("ID\tSENT\tSTATE\tEMPLOYEE\tREQUEST"), func(r *pb.WorkRequest) []string {
-			return []string{r.GetId(), localTime(r.GetCreateTime()), cmp.Or(r.GetTaskState(), r.GetState()), r.GetPlan().GetEmployee(), terminal.Summary(r.GetText(), 50)}
+			return []string{r.GetId(), localTime(r.GetCreateTime()), i18n.Word(cmp.Or(r.GetTaskState(), r.GetState())), r.GetPlan().GetEmployee(), terminal.Summary(r.GetText(), 50)}
 		})
 	})
 	cmd.Flags().BoolVar(&waiting, "waiting", false, i18n.T("only those whose plans wait for you"))

@@ -80,7 +80,7 @@ func decisionsCommand() *cobra.Command {
 			if d.GetFailoverFrom() != "" {
 				reason = i18n.T("%s, after %s", reason, d.GetFailoverFrom())
 			}
-			return []string{localTime(d.GetTime()), d.GetUser(), cmp.Or(d.GetModel(), "-"), strings.TrimSpace(d.GetOutcome() + " " + d.GetError()), dollars(d.GetCostUsd()), reason}
+			return []string{localTime(d.GetTime()), d.GetUser(), cmp.Or(d.GetModel(), "-"), strings.TrimSpace(i18n.Word(d.GetOutcome()) + " " + d.GetError()), dollars(d.GetCostUsd()), reason}
 		})
 	})
 	return cmd

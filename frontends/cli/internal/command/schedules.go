@@ -128,7 +128,7 @@ func listSchedules(cmd *cobra.Command, client *api.Client, _ []string) error {
 	}
 	return printList(cmd, found.GetSchedules(), i18n.T("ID\tTITLE\tWHEN\tNEXT\tLAST"), func(s *orchestratorv1.Schedule) []string {
 		next := append(s.GetNextRuns(), cmp.Or(s.GetProblem(), i18n.T("It is off.")))[0]
-		return []string{s.GetId(), terminal.Summary(s.GetSpec().GetTitle(), 40), timingWords(s.GetSpec().GetTiming()), next, s.GetLastRun().GetState()}
+		return []string{s.GetId(), terminal.Summary(s.GetSpec().GetTitle(), 40), timingWords(s.GetSpec().GetTiming()), next, i18n.Word(s.GetLastRun().GetState())}
 	})
 }
 
@@ -141,6 +141,6 @@ func listScheduleRuns(cmd *cobra.Command, client *api.Client, args []string) err
 		return err
 	}
 	return printList(cmd, found, i18n.T("DUE\tSTATE\tMISSED\tDETAIL"), func(r *orchestratorv1.ScheduleRun) []string {
-		return []string{localTime(r.GetDueTime()), r.GetState(), fmt.Sprint(r.GetMissed()), r.GetTaskId() + r.GetWorkflowRunId() + r.GetProblem()}
+		return []string{localTime(r.GetDueTime()), i18n.Word(r.GetState()), fmt.Sprint(r.GetMissed()), r.GetTaskId() + r.GetWorkflowRunId() + r.GetProblem()}
 	})
 }

@@ -51,7 +51,7 @@ func listSessionsCommand(name, short string) *cobra.Command {
 			return err
 		}
 		return printList(cmd, sessions, i18n.T("ID\tUPDATED\tSTATUS\tPROJECT\tTITLE"), func(s *queryenginev1.Session) []string {
-			return []string{s.Id, localTime(s.UpdateTime), s.Status, s.Project, terminal.Summary(s.Title, 60)}
+			return []string{s.Id, localTime(s.UpdateTime), i18n.Word(s.Status), s.Project, terminal.Summary(s.Title, 60)}
 		})
 	})
 	cmd.Flags().StringVar(&request.Query, "search", "", i18n.T("find text in titles, messages and answers"))
@@ -70,7 +70,7 @@ func showSession(cmd *cobra.Command, client *api.Client, args []string) error {
 	session, out := found.Session, cmd.OutOrStdout()
 	transcript := view.New(out, out, wantsJSON(cmd))
 	if !wantsJSON(cmd) {
-		transcript.Note(i18n.T("%s (%s; %s USD so far)", session.Title, session.Status, sdkmessage.Dollars(session.Usage.GetCostPicoUsd())))
+		transcript.Note(i18n.T("%s (%s; %s USD so far)", session.Title, i18n.Word(session.Status), sdkmessage.Dollars(session.Usage.GetCostPicoUsd())))
 	}
 	var lastID int64
 	var shown error
@@ -109,7 +109,7 @@ func annotate(cmd *cobra.Command, transcript view.View, event api.Event) {
 			transcript.Note(i18n.T("Approval asked for %s.", event.Name))
 		}
 	case sdkmessage.PermissionResponse:
-		transcript.Note(i18n.T("Answer: %s %s", event.Decision, event.Reason+strings.Join(event.Answers, "; ")))
+		transcript.Note(i18n.T("Answer: %s %s", i18n.Word(event.Decision), event.Reason+strings.Join(event.Answers, "; ")))
 	case sdkmessage.Result:
 		transcript.Note(i18n.T("[event %d] %s %s", event.EventId, event.Model, turn.Remark(event.SdkMessage)))
 	}

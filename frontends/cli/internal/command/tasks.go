@@ -37,7 +37,7 @@ func listTasks(cmd *cobra.Command, client *api.Client, args []string) error {
 		if task.DueTime != nil {
 			due = localTime(task.DueTime)
 		}
-		return []string{task.Id, task.Type, task.Status, due, terminal.Summary(task.Description, 60)}
+		return []string{task.Id, i18n.Word(task.Type), i18n.Word(task.Status), due, terminal.Summary(task.Description, 60)}
 	})
 }
 

@@ -50,7 +50,7 @@ func itemList(use, short string, fetch func(cmd *cobra.Command, server workspace
 			return err
 		}
 		return printList(cmd, found, i18n.T("ITEM\tSTATUS\tPRIORITY\tDUE\tASSIGNEE\tTITLE"), func(item *workspacev1.WorkItem) []string {
-			return []string{itemName(item), item.GetStatus(), item.GetPriority(), item.GetDueDate(), item.GetAssignee(), terminal.Summary(item.GetTitle(), 60)}
+			return []string{itemName(item), i18n.Word(item.GetStatus()), i18n.Word(item.GetPriority()), item.GetDueDate(), item.GetAssignee(), terminal.Summary(item.GetTitle(), 60)}
 		})
 	})
 	addLimitFlag(cmd, 50)
@@ -98,7 +98,7 @@ func showItem(cmd *cobra.Command, _ workspacev1.WorkItemServiceClient, item *wor
 	if wantsJSON(cmd) {
 		return printJSON(cmd.OutOrStdout(), item)
 	}
-	return printFacts(cmd, i18n.T("Title\tStatus\tPriority\tDue\tAssignee\tTags\tVersion\tDescription"), item.GetTitle(), item.GetStatus(), item.GetPriority(),
+	return printFacts(cmd, i18n.T("Title\tStatus\tPriority\tDue\tAssignee\tTags\tVersion\tDescription"), item.GetTitle(), i18n.Word(item.GetStatus()), i18n.Word(item.GetPriority()),
 		item.GetDueDate(), item.GetAssignee(), strings.Join(item.GetTags(), ", "), fmt.Sprint(item.GetVersion()), item.GetDescription())
 }
 

@@ -38,7 +38,7 @@ func workflowsCommand() *cobra.Command {
 		&cobra.Command{Use: "deny RUN NODE [COMMENT]", Short: i18n.T("Refuse a node that waits for you"), Args: arguments(2, 3), RunE: connected(answerWorkflowNode)},
 		&cobra.Command{Use: "cancel RUN", Short: i18n.T("Stop a run"), Args: arguments(1, 1), RunE: connected(func(cmd *cobra.Command, client *api.Client, args []string) error {
 			resp, err := workflows(client).CancelWorkflowRun(cmd.Context(), &orchestratorv1.CancelWorkflowRunRequest{Id: args[0]})
-			return confirm(cmd, err, resp.GetRun().GetState())
+			return confirm(cmd, err, i18n.Word(resp.GetRun().GetState()))
 		})},
 		&cobra.Command{Use: "delete RUN", Short: i18n.T("Erase a run that has ended"), Args: arguments(1, 1), RunE: connected(func(cmd *cobra.Command, client *api.Client, args []string) error {
 			_, err := workflows(client).DeleteWorkflowRun(cmd.Context(), &orchestratorv1.DeleteWorkflowRunRequest{Id: args[0]})
@@ -154,7 +154,7 @@ func listWorkflowRuns(cmd *cobra.Command, client *api.Client, _ []string) error 
 		return err
 	}
 	return printList(cmd, found, i18n.T("RUN\tSTARTED\tWORKFLOW\tVERSION\tSTATE\tRESULT"), func(run *orchestratorv1.WorkflowRun) []string {
-		return []string{run.GetId(), localTime(run.GetCreateTime()), run.GetWorkflow(), fmt.Sprint(run.GetVersion()), run.GetState(), terminal.Summary(run.GetResult(), 50)}
+		return []string{run.GetId(), localTime(run.GetCreateTime()), run.GetWorkflow(), fmt.Sprint(run.GetVersion()), i18n.Word(run.GetState()), terminal.Summary(run.GetResult(), 50)}
 	})
 }
 
@@ -166,13 +166,13 @@ func showWorkflowRun(cmd *cobra.Command, client *api.Client, args []string) erro
 		return printJSON(cmd.OutOrStdout(), resp)
 	}
 	err = printList(cmd, resp.GetNodes(), i18n.T("NODE\tSTATE\tATTEMPTS\tOUTPUT"), func(node *orchestratorv1.WorkflowNodeRun) []string {
-		return []string{node.GetId(), node.GetState(), fmt.Sprint(node.GetAttempt()), terminal.Summary(cmp.Or(node.GetError(), node.GetOutput()), 70)}
+		return []string{node.GetId(), i18n.Word(node.GetState()), fmt.Sprint(node.GetAttempt()), terminal.Summary(cmp.Or(node.GetError(), node.GetOutput()), 70)}
 	})
 	if err != nil {
 		return err
 	}
 	run := resp.GetRun()
-	return printText(cmd, "\n"+i18n.T("%s, version %d: %s", run.GetWorkflow(), run.GetVersion(), run.GetState())+"\n"+run.GetResult())
+	return printText(cmd, "\n"+i18n.T("%s, version %d: %s", run.GetWorkflow(), run.GetVersion(), i18n.Word(run.GetState()))+"\n"+run.GetResult())
 }
 
 func listWorkflowQuestions(cmd *cobra.Command, client *api.Client, _ []string) error {

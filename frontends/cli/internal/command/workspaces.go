@@ -57,7 +57,7 @@ func listSharedTasks(cmd *cobra.Command, client *api.Client, args []string) erro
 		return err
 	}
 	return printList(cmd, found, i18n.T("NUMBER\tSTATE\tCLAIMED BY\tBRANCH\tTITLE"), func(t *pb.SharedTask) []string {
-		return []string{strconv.Itoa(int(t.GetNumber())), t.GetState(), t.GetHolder(), t.GetBranch(), terminal.Summary(t.GetTitle(), 60)}
+		return []string{strconv.Itoa(int(t.GetNumber())), i18n.Word(t.GetState()), t.GetHolder(), t.GetBranch(), terminal.Summary(t.GetTitle(), 60)}
 	})
 }
 

@@ -59,7 +59,7 @@ func standing(t *pb.SharedTask) string {
 	if t.GetLeaseExpireTime() != nil {
 		return i18n.T("#%d is claimed until %s, on the branch %s", t.GetNumber(), localTime(t.GetLeaseExpireTime()), t.GetBranch())
 	}
-	return fmt.Sprintf("#%d: %s", t.GetNumber(), t.GetState())
+	return fmt.Sprintf("#%d: %s", t.GetNumber(), i18n.Word(t.GetState()))
 }
 
 func sharedTaskCommands() []*cobra.Command {
@@ -101,7 +101,7 @@ func showSharedTask(cmd *cobra.Command, t sharedTask) error {
 	}
 	var rows [][]string
 	for _, event := range t.GetHistory() {
-		rows = append(rows, []string{localTime(event.GetTime()), event.GetKind(), event.GetPerson(), event.GetText()})
+		rows = append(rows, []string{localTime(event.GetTime()), i18n.Word(event.GetKind()), event.GetPerson(), event.GetText()})
 	}
 	return printTable(cmd.OutOrStdout(), rows)
 }

@@ -26,7 +26,7 @@ func T(format string, args ...any) string { return fmt.Sprintf(translate(format)
 func Errorf(format string, args ...any) error { return fmt.Errorf(translate(format), args...) }
 
 func translate(english string) string {
-	if wantsChinese() {
+	if Chinese() {
 		if translation, ok := chinese()[english]; ok {
 			return translation
 		}
@@ -34,7 +34,8 @@ func translate(english string) string {
 	return english
 }
 
-func wantsChinese() bool {
+// Chinese reports whether that is the user's language.
+func Chinese() bool {
 	for _, name := range []string{"FFAI_LANG", "LC_ALL", "LC_MESSAGES", "LANG"} {
 		if locale := os.Getenv(name); locale != "" {
 			return strings.HasPrefix(strings.ToLower(locale), "zh")

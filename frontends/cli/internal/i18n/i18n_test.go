@@ -28,7 +28,7 @@ func messagesInSource(t *testing.T) map[string]bool {
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
 		require.NoError(t, err)
 		for node := range ast.Preorder(file) {
-			if call, ok := node.(*ast.CallExpr); ok && strings.HasPrefix(types.ExprString(call.Fun), "i18n.") && len(call.Args) > 0 {
+			if call, ok := node.(*ast.CallExpr); ok && slices.Contains([]string{"i18n.T", "i18n.Errorf"}, types.ExprString(call.Fun)) {
 				literal, ok := call.Args[0].(*ast.BasicLit)
 				require.True(t, ok, "%s has a message that is not a literal", path)
 				message, _ := strconv.Unquote(literal.Value)
@@ -77,5 +77,6 @@ func TestTheFirstVariableThatIsSetChooses(t *testing.T) {
 			t.Setenv(name, values[i])
 		}
 		assert.Equal(t, want, T("created"), values)
+		assert.Equal(t, want, Word("created"), values)
 	}
 }

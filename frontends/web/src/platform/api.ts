@@ -1,4 +1,4 @@
-import { defineMessages } from "@ffai/i18n";
+import { defineMessages, locale } from "@ffai/i18n";
 import { apiKey, signOut } from "./session";
 
 const messages = defineMessages({
@@ -41,6 +41,7 @@ export async function request(method: string, path: string, body?: unknown, opti
   const key = options.key ?? apiKey.get();
   const headers = new Headers(options.headers);
   if (key) headers.set("Authorization", `Bearer ${key}`);
+  headers.set("Accept-Language", locale());
   const raw = body instanceof Blob;
   if (body !== undefined && !raw) headers.set("Content-Type", "application/json");
   const response = await fetch(path, { method, headers, signal: options.signal, keepalive: options.keepalive, body: raw ? body : JSON.stringify(body) }).catch((cause: unknown) => {

@@ -29,7 +29,7 @@ func Routes(status *Status, guard *Guard, web http.Handler) (http.Handler, error
 		rpc     = grpcapi.Before(door{Guard: guard, next: grpcapi.New(services)}, func(ctx context.Context) bool { return status.unready(ctx) == "" })
 	)
 	mux := http.NewServeMux()
-	mux.Handle("/api/", counted("rest", door{Guard: guard, next: api, admitBody: wholeBodyOrUpload}))
+	mux.Handle("/api/", counted("rest", rest.Translated(door{Guard: guard, next: api, admitBody: wholeBodyOrUpload})))
 	mux.Handle(publicPrefix, counted("rest", newPublic(guard.proxies, api)))
 	mux.Handle(rest.SCIMPrefix+"/", counted("scim", door{Guard: guard, next: scim, admitBody: wholeBody}))
 	mux.Handle(compatible.Prefix, counted("compatible", compatible.Before(door{Guard: guard, next: vendors, admitBody: wholeBody})))

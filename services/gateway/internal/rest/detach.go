@@ -12,6 +12,8 @@ import (
 
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/ffai/ffai/libs/chinese"
 )
 
 // errDetached stands for an answer that is being written elsewhere.
@@ -63,7 +65,7 @@ func (request detachable) detach(ctx context.Context, stream *events, req proto.
 			}
 		}
 	}()
-	go pump(conn, stream)
+	go pump(conn, stream, answersInChinese(request.w))
 	return errDetached
 }
 
@@ -81,7 +83,7 @@ func takeConnection(w http.ResponseWriter) (net.Conn, error) {
 }
 
 // pump writes what grpc-gateway would.
-func pump(conn net.Conn, stream *events) {
+func pump(conn net.Conn, stream *events, inChinese bool) {
 	defer conn.Close()
 	for {
 		message := stream.blank()
@@ -91,6 +93,9 @@ func pump(conn net.Conn, stream *events) {
 			}
 			_ = writeChunk(conn, nil)
 			return
+		}
+		if inChinese {
+			message = chinese.Causes(message)
 		}
 		frame, err := newMarshaler().Marshal(map[string]any{"result": message})
 		if err != nil || len(frame) > 0 && writeChunk(conn, frame) != nil {

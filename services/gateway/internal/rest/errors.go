@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 
+	"github.com/ffai/ffai/libs/chinese"
 	"github.com/ffai/ffai/libs/text"
 )
 
@@ -36,6 +37,9 @@ func WriteStatus(w http.ResponseWriter, httpStatus int, known *status.Status) {
 		w.Header().Set("Retry-After", "1")
 	}
 	answer := known.Proto()
+	if answersInChinese(w) {
+		chinese.Refusal(answer)
+	}
 	answer.Message = text.Valid(text.Head(answer.GetMessage(), maxMessageBytes))
 	if refuser, ok := w.(Refuser); ok {
 		refuser.WriteRefusal(httpStatus, answer.GetMessage())

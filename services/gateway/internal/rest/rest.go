@@ -31,6 +31,7 @@ func New(services map[string]grpc.ClientConnInterface) (http.Handler, error) {
 				WriteError(w, err)
 			}
 		}),
+		runtime.WithForwardResponseRewriter(translateCauses),
 		runtime.WithRoutingErrorHandler(routingError),
 		runtime.WithForwardResponseOption(func(_ context.Context, w http.ResponseWriter, resp proto.Message) error {
 			if resp == nil {

@@ -1,3 +1,4 @@
+import { locale } from "@ffai/i18n";
 import { saveFile } from "@ffai/renderer";
 import { ApiError, request, withQuery } from "../../platform/api";
 import { apiKey } from "../../platform/session";
@@ -17,6 +18,7 @@ export function upload(to: Located & { overwrite: boolean }, content: Blob, sign
     const call = new XMLHttpRequest();
     call.open("PUT", withQuery("/api/files/content", to));
     call.setRequestHeader("Authorization", `Bearer ${apiKey.get()}`);
+    call.setRequestHeader("Accept-Language", locale());
     call.responseType = "json";
     call.upload.onprogress = ({ loaded, total }) => onProgress(total ? loaded / total : 0);
     call.onloadend = () => (call.status === 200 ? resolve() : reject(new ApiError(call.status, (call.response as object | null) ?? undefined)));

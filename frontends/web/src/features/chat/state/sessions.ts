@@ -1,3 +1,4 @@
+import { locale } from "@ffai/i18n";
 import type { Connection } from "@ffai/protocol";
 import type { SessionJson } from "@ffai/protocol/gen/queryengine/v1/queryengine";
 import { saveFile } from "@ffai/renderer";
@@ -9,7 +10,7 @@ import { createStore } from "../../../platform/store";
 
 export type Session = SessionJson & { id: string };
 
-export const connection: Connection = { token: apiKey.get };
+export const connection: Connection = { token: apiKey.get, language: locale };
 
 export const sessionPath = (id: string) => path`/api/agent/sessions/${id}`;
 
