@@ -29,7 +29,7 @@ func Root(version string, serverCommands ...*cobra.Command) *cobra.Command {
 		requestsCommand(), workspacesCommand(), employeesCommand(), phoneCommand(), employeeTasksCommand(), projectsCommand(), itemsCommand(), peopleCommand(), dataCommand(), workflowsCommand(), schedulesCommand(), machinesCommand(),
 		enginesCommand(), skillsCommand(), hooksCommand(), connectionsCommand(), mcpCommand(), webCommand(), browserCommand(), commandsCommand(),
 		notificationsCommand(), channelsCommand(), pairingsCommand(), pushCommand(), deviceCommand(),
-		tokenCommand(), auditCommand(), pauseCommand(), resumeCommand(), routeCommand(), budgetCommand(), inviteCommand(), transferCommand(), loginCommand(), logoutCommand(), whoamiCommand(), doctorCommand(),
+		tokenCommand(), auditCommand(), pauseCommand(), resumeCommand(), routeCommand(), budgetCommand(), inviteCommand(), transferCommand(), loginCommand(), logoutCommand(), whoamiCommand(), doctorCommand(), demoCommand(),
 		&cobra.Command{Use: "version", Short: i18n.T("Print the version"), Args: arguments(0, 0), Run: func(cmd *cobra.Command, _ []string) {
 			fmt.Fprintln(cmd.OutOrStdout(), "ffai", version)
 		}},

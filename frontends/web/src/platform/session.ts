@@ -43,4 +43,7 @@ export function useMe(): Me {
   return me;
 }
 
+/** Whether this is the organisation that `ffai demo` loads. */
+export const inSample = (me: Me): boolean => me.organization === "ffai-sample";
+
 export const can = (me: Me, permission: string): boolean => me.permissions?.includes(permission) ?? false;

@@ -1,7 +1,7 @@
-import { ChartColumn, FolderOpen, Info, ListChecks, PenLine, Wrench } from "lucide-react";
+import { BookOpenText, CalendarClock, ChartColumn, FolderOpen, Info, ListChecks, PenLine, Stamp, Wrench } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
-import { can, useMe } from "../../platform/session";
+import { can, inSample, useMe } from "../../platform/session";
 import { useMessages } from "./messages";
 
 export function Greeting() {
@@ -18,14 +18,16 @@ export function Greeting() {
 
 const starters = [["tools", Wrench], ["chart", ChartColumn], ["write", PenLine], ["plan", ListChecks]] as const;
 
-/** The one question that the demo model's script can answer. */
+/** The questions that the demo model's script can answer: in the sample organisation, and in any other. */
+const sampleStarters = [["items", Wrench], ["itemChart", ChartColumn], ["claim", Stamp], ["schedule", CalendarClock], ["policy", BookOpenText]] as const;
 const demoStarters = [["notes", FolderOpen]] as const;
 
 export function Starters({ demo, onPick }: { demo?: boolean; onPick: (prompt: string) => void }) {
   const t = useMessages();
+  const offered = inSample(useMe()) ? sampleStarters : demo ? demoStarters : starters;
   return (
     <div className="starters">
-      {(demo ? demoStarters : starters).map(([name, Icon]) => {
+      {offered.map(([name, Icon]) => {
         const [title, prompt = ""] = t.starters[name];
         return (
           <button key={name} type="button" className={`starter starter-${name}`} onClick={() => onPick(prompt)}>
@@ -41,11 +43,12 @@ export function Starters({ demo, onPick }: { demo?: boolean; onPick: (prompt: st
 
 export function DemoNotice() {
   const t = useMessages();
+  const me = useMe();
   return (
     <p className="demo-notice">
       <Info size={15} aria-hidden />
       <span>
-        {t.demo} {can(useMe(), "config.manage") ? <Link href="/welcome">{t.addProvider}</Link> : t.askForProvider}
+        {inSample(me) ? t.sample : t.demo} {can(me, "config.manage") ? <Link href="/welcome">{t.addProvider}</Link> : t.askForProvider}
       </span>
     </p>
   );

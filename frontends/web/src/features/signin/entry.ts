@@ -3,7 +3,7 @@ import type { ListModelsResponseJson } from "@ffai/protocol/gen/modelrouter/v1/m
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { navigate } from "wouter/use-browser-location";
 import { api } from "../../platform/api";
-import { can, signIn, type KeyKind, type Me } from "../../platform/session";
+import { can, inSample, signIn, type KeyKind, type Me } from "../../platform/session";
 
 /** Public routes get no key: a refusal must not end a session that this browser already has. */
 export const postPublic = <T>(route: string, body: object) => api.post<T>(`/api/public/${route}`, body, { key: "" });
@@ -15,7 +15,7 @@ export interface SignedIn {
 /** Whether to walk this user through adding a provider. It is offered once in each browser. */
 async function needsWelcome(me: Me, key: string): Promise<boolean> {
   const mark = `ffai.welcomed.${me.organization}`;
-  if (!can(me, "config.manage") || localStorage.getItem(mark)) return false;
+  if (!can(me, "config.manage") || inSample(me) || localStorage.getItem(mark)) return false;
   const models = await api.get<ListModelsResponseJson>("/api/models", { key }).catch(() => undefined);
   if (models?.demo) localStorage.setItem(mark, "yes");
   return !!models?.demo;

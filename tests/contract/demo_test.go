@@ -1,0 +1,103 @@
+package contract_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ffai/ffai/libs/sample"
+	"github.com/ffai/ffai/tests/deployment"
+	"github.com/ffai/ffai/tests/fakemodel"
+)
+
+// loadSample runs `ffai demo`, and follows its link.
+func loadSample(t *testing.T, operator *deployment.User) *deployment.User {
+	out := operator.CLI("", "demo")
+	require.Zero(t, out.Code, out.Stderr)
+	assert.Contains(t, out.Stdout, sample.AskForChart.English)
+	code := regexp.MustCompile(`/signin#(\S+)`).FindStringSubmatch(out.Stdout)[1]
+	manager := *operator
+	manager.Key = operator.Must("POST", "/api/public/signin/link", object{"code": code})["session"].(object)["key"].(string)
+	return &manager
+}
+
+// allowed answers a turn's requests for permission, of which there must be so many.
+func allowed(manager *deployment.User, question string, requests int) deployment.Events {
+	turn := manager.Send(question)
+	for range requests {
+		asked := turn.Until("permission_request")
+		manager.Must("POST", "/api/agent/sessions/"+asked.SessionID+"/permissions/"+asked.ToolUseID, object{"decision": "allow"})
+	}
+	return turn.Finish("success")
+}
+
+func TestTheSampleOrganisationShowsRealCallsWithNoProvider(t *testing.T) {
+	t.Parallel()
+	d := shared["up"]()
+	operator := d.Operator(t)
+	assert.Contains(t, d.NewOrg(t).Admin.CLI("", "demo").Stderr, "operator's token")
+	manager := loadSample(t, operator)
+
+	// Loading it again leaves what was done there.
+	manager.Must("PATCH", "/api/projects/Sample/items/7", object{"version": 1, "status": "cancelled"})
+	manager.Must("DELETE", "/api/projects/Sample/items/10", nil)
+	contents := func() []object {
+		return []object{manager.Must("GET", "/api/projects/Sample/items", nil), manager.Must("GET", "/api/approvals?box=inbox", nil), manager.Must("GET", "/api/config/directory", nil)}
+	}
+	before := contents()
+	loadSample(t, operator)
+	assert.Equal(t, before, contents())
+
+	work := manager.Send(sample.AskForWork.Chinese).Finish("success")
+	assert.Equal(t, "demo/demo", work.Last().Model)
+	assert.Regexp(t, `(?s)不是真实的模型.*拟定议程 \| 进行中`, work.Answer())
+	assert.NotContains(t, work.Answer(), "审阅幻灯片")
+
+	var drawn struct {
+		Message struct{ Data json.RawMessage }
+	}
+	require.NoError(t, json.Unmarshal([]byte(manager.Send(sample.AskForChart.English).Finish("success").Of("a2ui")[0].Raw), &drawn))
+	assert.JSONEq(t, `{"rows": [{"status": "To do", "items": 2}, {"status": "In progress", "items": 2}, {"status": "Blocked", "items": 1},
+		{"status": "Done", "items": 3}, {"status": "Cancelled", "items": 1}]}`, string(drawn.Message.Data))
+
+	assert.Regexp(t, `(?s)not a real model.*waits for .finance@sample.invalid`, allowed(manager, sample.AskForApproval.English, 1).Answer())
+	assert.Len(t, manager.Must("GET", "/api/approvals?box=sent", nil)["approvals"], 1)
+
+	assert.Contains(t, allowed(manager, sample.AskForSchedule.Chinese, 1).Answer(), "09:00（UTC）")
+	assert.Len(t, manager.Must("GET", "/api/schedules", nil)["schedules"], 1)
+
+	require.Eventually(t, func() bool {
+		return strings.Contains(manager.Send(sample.AskForPolicy.English).Finish("success").Answer(), "150 USD a night")
+	}, time.Minute, 300*time.Millisecond)
+
+	for _, want := range []string{"is removed", "is not loaded"} {
+		out := operator.CLI("", "demo", "--remove")
+		require.Contains(t, out.Stdout, want, out.Stderr)
+	}
+	status, _ := manager.Do("GET", "/api/me", nil)
+	assert.Equal(t, http.StatusUnauthorized, status)
+}
+
+func TestErrorsAreInChineseForWhoeverAsksForIt(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *deployment.Deployment) {
+		w := newWorld(t, d, setup{script: func(_ fakemodel.Request, w *fakemodel.Reply) { w.Text("hello") }})
+		const language, chinese = "Accept-Language", "zh-CN,en;q=0.5"
+		w.Member.Refused(404, "你参与的项目中没有“none”", "GET", "/api/projects/none", nil, language, chinese)
+		w.Member.Refused(404, "there is no project", "GET", "/api/projects/none", nil, language, "en,zh;q=0.5")
+		w.Member.Refused(400, "无法添加附件 a.csv：它不是 UTF-8 编码", "PUT", "/api/attachments/content?name=a.csv", "\xb2\xbf\xc3\xc5", language, chinese)
+		w.Member.Refused(404, "no provider named", "POST", "/v1/chat/completions", object{"model": "none/x", "messages": []object{{"role": "user", "content": "hi"}}}, language, chinese)
+
+		// What is stored stays English.
+		w.Admin.Apply("restrictions: [{name: none, deny: ['*']}]")
+		events := w.Member.Send("hello").Finish("error")
+		assert.Contains(t, events.Last().Error, "forbids")
+		_, replayed := w.Member.Do("GET", "/api/agent/sessions/"+events.Last().SessionID+"/events?follow=false", nil, language, chinese)
+		assert.Contains(t, replayed, "限制“none”禁止使用")
+	})
+}
