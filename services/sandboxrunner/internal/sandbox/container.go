@@ -60,6 +60,9 @@ func (c Container) command(mounts map[string]string, limits wire.Limits) (*exec.
 	if c.Engine == "podman" {
 		owner = "U,notmpcopyup"
 		args = append(args, "--read-only-tmpfs=false", "--image-volume=ignore", "--http-proxy=false", "--systemd=false")
+	} else {
+		// Docker copies in the host's name servers even with no network, and runs an image's health check beside the guest.
+		args = append(args, "--volume=/dev/null:/etc/resolv.conf:ro", "--no-healthcheck")
 	}
 	// Rootless Podman has no account but ours, and often no control groups.
 	if c.Engine == "docker" || isRoot() {

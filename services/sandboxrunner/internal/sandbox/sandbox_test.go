@@ -61,7 +61,8 @@ func TestNothingOfTheHostShows(t *testing.T) {
 	require.NoError(t, err)
 	defer syscall.Close(inherited)
 	spec := script(`
-		for path in "$@" /etc/shadow /etc/resolv.conf /proc/1/mem /proc/1/environ /proc/1/fd/1; do head -c0 "$path" 2>/dev/null && echo "opened $path"; done
+		for path in "$@" /etc/shadow /proc/1/mem /proc/1/environ /proc/1/fd/1; do head -c0 "$path" 2>/dev/null && echo "opened $path"; done
+		cat /etc/resolv.conf 2>/dev/null
 		for dir in / /usr/bin /etc /run/ffai; do touch "$dir/x" 2>/dev/null && echo "wrote $dir"; done
 		unshare --user true 2>/dev/null && echo "made a namespace"
 		grep -E 'CapEff|NoNewPrivs|Seccomp:' /proc/self/status; ls /proc/self/fd | xargs; echo /proc/[0-9]* | wc -w; uname -n
