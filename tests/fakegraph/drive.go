@@ -243,6 +243,11 @@ func (d *Drive) Sizes() map[string]int64 {
 	return sizes
 }
 
+// ShareFolder gives a folder a link for the organisation.
+func (d *Drive) ShareFolder(path string) {
+	d.server.locked(func() { d.root.find(path).links = []Link{{ID: "folder-link", Scope: "organization"}} })
+}
+
 // Links are a file's sharing links.
 func (d *Drive) Links(path string) (links []Link) {
 	d.server.locked(func() { links = slices.Clone(d.root.find(path).links) })

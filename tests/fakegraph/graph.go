@@ -121,11 +121,14 @@ func (c call) dispatch(action string) {
 		c.createLink()
 	case route == "GET permissions":
 		all := []object{{"id": "owner", "roles": []string{"owner"}}}
-		for _, link := range c.item.links {
-			all = append(all, link.describe())
+		// As in SharePoint, nothing marks the links of the folders above.
+		for it := c.item; it != nil; it = it.parent {
+			for _, link := range it.links {
+				all = append(all, link.describe())
+			}
 		}
 		answer(c.w, http.StatusOK, object{"value": all})
-	case strings.HasPrefix(route, "DELETE permissions/") && action != "permissions/owner":
+	case strings.HasPrefix(route, "DELETE permissions/") && slices.ContainsFunc(c.item.links, func(l Link) bool { return "permissions/"+l.ID == action }):
 		c.item.links = slices.DeleteFunc(c.item.links, func(l Link) bool { return "permissions/"+l.ID == action })
 		c.w.WriteHeader(http.StatusNoContent)
 	default:

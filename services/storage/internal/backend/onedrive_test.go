@@ -95,6 +95,17 @@ func TestALinkIsNoWiderThanAsked(t *testing.T) {
 	assert.ErrorContains(t, err, "sharing has been disabled")
 }
 
+func TestAFoldersLinkIsNotTheFilesToEnd(t *testing.T) {
+	fake, s := ownDrive(t)
+	s.put("team/a", "")
+	fake.Drive(user).ShareFolder("team")
+	_, err := s.Share(t.Context(), "team/a", backend.Link{Public: true})
+	require.NoError(t, err)
+	ended, err := s.Unshare(t.Context(), "team/a")
+	require.NoError(t, err)
+	assert.Equal(t, 1, ended)
+}
+
 func TestTokensNameNoOtherPlace(t *testing.T) {
 	fake, _ := ownDrive(t)
 	fake.Drive(user).Put("private/secret", nil)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -17,8 +18,6 @@ type permission struct {
 	ID                 string
 	ExpirationDateTime time.Time
 	Link               *struct{ Scope, WebURL string }
-	// InheritedFrom has an id if the permission is a folder's above.
-	InheritedFrom struct{ ID string }
 }
 
 // Share always names the scope, since a tenant's default may be anyone.
@@ -48,16 +47,21 @@ func (f *Folder) Unshare(ctx context.Context, at string) (ended int, err error) 
 	if err != nil {
 		return 0, err
 	}
-	address := f.graph.byID(file.Parent.DriveID, file.ID) + "/permissions"
-	var all struct{ Value []permission }
-	if err := f.graph.get(ctx, address, at, &all); err != nil {
+	address := func(id string) string { return f.graph.byID(file.Parent.DriveID, id) + "/permissions" }
+	var all, folders struct{ Value []permission }
+	if err := f.graph.get(ctx, address(file.ID), at, &all); err != nil {
+		return 0, err
+	}
+	// SharePoint does not say which are inherited, but its folder has those too.
+	if err := f.graph.get(ctx, address(file.Parent.ID), at, &folders); err != nil && !refusedWith(err, http.StatusForbidden) {
 		return 0, err
 	}
 	for _, held := range all.Value {
-		if held.Link == nil || held.InheritedFrom.ID != "" || held.Link.Scope != "anonymous" && held.Link.Scope != "organization" {
+		inherited := slices.ContainsFunc(folders.Value, func(above permission) bool { return above.ID == held.ID })
+		if held.Link == nil || inherited || held.Link.Scope != "anonymous" && held.Link.Scope != "organization" {
 			continue
 		}
-		if err := f.graph.call(ctx, request{method: http.MethodDelete, url: address + "/" + url.PathEscape(held.ID), path: at}, nil); err != nil {
+		if err := f.graph.call(ctx, request{method: http.MethodDelete, url: address(file.ID) + "/" + url.PathEscape(held.ID), path: at}, nil); err != nil {
 			return ended, err
 		}
 		ended++
