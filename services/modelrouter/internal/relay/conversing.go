@@ -68,6 +68,9 @@ func (c *conversing) Send(ctx context.Context, attempt pipeline.Attempt) (report
 
 func (c *conversing) pass(ctx context.Context, target protocol.Target) error {
 	c.answer = newAnswer(target.Origin, discard)
+	if c.req.DearerTier() != nil {
+		c.warn("the faster tier has no price, and was left out")
+	}
 	request := c.passing(c.req.Passed(target), "")
 	request.Tap = func(resp *http.Response, decoding *protocol.Stream) provider.Stream {
 		returned(c.headers, resp.Header, request.Key)

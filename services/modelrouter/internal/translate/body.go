@@ -16,6 +16,9 @@ const encryptedReasoning = "reasoning.encrypted_content"
 func (r *Request) Passed(target protocol.Target) []byte {
 	body := slices.Clone(r.Fields)
 	body.set("model", target.Model.GetName())
+	if dearer := r.DearerTier(); dearer != nil {
+		body = slices.DeleteFunc(body, func(f field) bool { return slices.Contains(dearer, f.name) })
+	}
 	if r.MaxOutput == 0 && target.MaxOutput > 0 {
 		body.set(target.CapField(), max(1, target.MaxOutput/r.Choices))
 	}
@@ -32,6 +35,16 @@ func (r *Request) Passed(target protocol.Target) []byte {
 		}
 	}
 	return r.finish(body)
+}
+
+// DearerTier names the fields that ask for faster service. It costs a multiple of the model's price, which no budget would see.
+func (r *Request) DearerTier() (fields []string) {
+	for _, name := range []string{"service_tier", "speed"} {
+		if !slices.Contains([]string{"", "auto", "default", "flex", "standard", "standard_only"}, r.Fields.Get(name).String()) {
+			fields = append(fields, name)
+		}
+	}
+	return fields
 }
 
 // Counted is the body that asks a provider of the client's own protocol to count tokens.

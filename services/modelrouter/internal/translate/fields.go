@@ -19,7 +19,7 @@ const maxFields = 256
 // ignore the case of names, so no other spelling may reach one.
 var governed = []string{
 	"model", "models", "fallbacks", "n", "max_tokens", "max_completion_tokens", "max_output_tokens", "stream", "stream_options",
-	"messages", "input", "tools", "store", "background", "previous_response_id", "conversation", "prompt", "container",
+	"messages", "input", "tools", "store", "background", "previous_response_id", "conversation", "prompt", "container", "service_tier", "speed",
 }
 
 // Fields is a JSON object whose members keep their order and their exact text.

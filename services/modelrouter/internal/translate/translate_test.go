@@ -138,6 +138,14 @@ func TestACallComesBackUnderTheClientsOwnName(t *testing.T) {
 	assert.Equal(t, `["shop","patch","a\nb"]`, gjson.Get(response, `output.#(type=="custom_tool_call").[namespace,name,input]`).Raw)
 }
 
+func TestNoTierIsPassedOnThatCostsMoreThanThePrice(t *testing.T) {
+	for asked, passed := range map[string]string{`"service_tier":"priority"`: `[]`, `"speed":"fast","service_tier":"auto"`: `["auto"]`, `"service_tier":"flex"`: `["flex"]`} {
+		req, err := read(anthropic, hi+","+asked)
+		require.NoError(t, err)
+		assert.Equal(t, passed, gjson.Get(sent(t, req, anthropic), "[service_tier,speed]").Raw)
+	}
+}
+
 func TestACutCallIsNeverPassedOn(t *testing.T) {
 	req, err := read(anthropic, hi)
 	require.NoError(t, err)
