@@ -73,6 +73,11 @@ func TestTheAgentWorksInAProjectAsItsUser(t *testing.T) {
 		assert.Contains(t, printed(t, w.Member, "items", "show", "Apollo", "1"), "Status: done\nPriority: high")
 		assert.Contains(t, printed(t, w.Member, "items", "list", "Apollo", "--status", "done"), "Order bolts")
 
+		for range 2 {
+			_, made := w.Member.Do("POST", "/api/projects/Apollo/items", object{"title": "Order nuts"}, "Idempotency-Key", "nuts")
+			assert.Regexp(t, `"number": ?2\b`, made)
+		}
+
 		other := d.NewOrg(t).Admin
 		other.Must("POST", "/api/projects", object{"name": "Apollo"})
 		id := w.Member.Must("GET", "/api/projects/Apollo", nil)["id"].(string)

@@ -31,7 +31,7 @@ func Check(checkout fs.FS) ([]Violation, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := slices.Concat(replaced, t.checkServices(), t.checkImports(), t.checkSchemas(), t.checkDocs())
+	found := slices.Concat(replaced, t.checkServices(), t.checkImports(), t.checkContracts(), t.checkSchemas(), t.checkDocs())
 	slices.SortFunc(found, func(a, b Violation) int { return strings.Compare(a.String(), b.String()) })
 	return slices.Compact(found), nil
 }
