@@ -234,6 +234,15 @@ func TestDoctorFailsForEachFault(t *testing.T) {
 	got := run(t, "", "doctor")
 	assert.Zero(t, got.code, got.stdout)
 	assert.Contains(t, got.stdout, "demo model")
+
+	restored := healthy()
+	restored["GET /api/me"] = `{"permissions":["config.manage"]}`
+	restored["GET /api/pauses"] = `{"pauses":[{"target":{"kind":"writes","everywhere":true},"reason":"restored"}]}`
+	restored["GET /api/tools"] = `{"tools":[{"name":"Camera","unavailableCause":"no_device","unavailableReason":"offline"}]}`
+	serve(t, restored)
+	got = run(t, "", "doctor")
+	assert.Contains(t, got.stdout, "ffai resume writes --everywhere")
+	assert.NotContains(t, got.stdout, "Camera")
 	for call, reply := range map[string]string{
 		"GET /api/status":        `{"services":[{"name":"trajectory"}]}`,
 		"GET /api/models":        `{"models":["a/b","a/c"]}`,

@@ -101,7 +101,13 @@ func recordCells(record *trajectoryv1.Record) []string {
 	event := record.GetEvent()
 	var details []string
 	for _, key := range slices.Sorted(maps.Keys(event.GetAttributes())) {
-		details = append(details, key+"="+event.Attributes[key])
+		if value := event.Attributes[key]; value != "" {
+			details = append(details, key+"="+value)
+		}
+	}
+	// Only here, to keep the other lines short.
+	if strings.HasPrefix(event.GetType(), "turn.") {
+		details = append(details, "session="+event.GetSessionId(), "turn="+event.GetTurnId())
 	}
 	if record.HasContent {
 		details = append(details, i18n.T("(has content)"))

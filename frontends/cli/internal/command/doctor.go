@@ -15,7 +15,9 @@ import (
 	"github.com/ffai/ffai/frontends/cli/internal/i18n"
 	"github.com/ffai/ffai/frontends/cli/internal/login"
 	"github.com/ffai/ffai/frontends/cli/internal/terminal"
+	"github.com/ffai/ffai/libs/beat"
 	"github.com/ffai/ffai/libs/identity"
+	"github.com/ffai/ffai/libs/pauses"
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
 	gatewayv1 "github.com/ffai/ffai/proto/ffai/gateway/v1"
 	modelrouterv1 "github.com/ffai/ffai/proto/ffai/modelrouter/v1"
@@ -34,6 +36,8 @@ type doctor struct {
 	out      io.Writer
 	client   *api.Client
 	failures int
+	// providerPaused explains a message that has no model to go to.
+	providerPaused bool
 }
 
 func doctorCommand() *cobra.Command {
@@ -85,6 +89,9 @@ func (d *doctor) checkServer(ctx context.Context, found login.Login, loginErr er
 	}
 	d.pass(i18n.T("token"), describeUser(me))
 	d.checkServices(ctx)
+	if slices.Contains(me.Permissions, identity.ConfigManage) {
+		d.checkPauses(ctx)
+	}
 	d.checkModel(ctx)
 	d.checkTools(ctx)
 	d.checkSandbox(ctx)
@@ -121,12 +128,32 @@ func (d *doctor) checkServices(ctx context.Context) {
 		return
 	}
 	d.pass(i18n.T("server version"), status.Version)
+	var serving []string
 	for _, service := range status.Services {
 		if service.Serving {
-			d.pass(service.Name, i18n.T("serving"))
+			serving = append(serving, service.Name)
 		} else {
 			d.fail(service.Name, i18n.T("not serving"), i18n.T("Check that it is running and can reach Postgres and NATS; its log names the cause."))
 		}
+	}
+	if len(serving) > 0 {
+		d.pass(i18n.T("serving"), strings.Join(serving, ", "))
+	}
+}
+
+func (d *doctor) checkPauses(ctx context.Context) {
+	list, err := within(ctx, probeTimeout, directoryv1.NewPauseServiceClient(d.client).ListPauses, &directoryv1.ListPausesRequest{})
+	if err != nil {
+		d.fail(i18n.T("pauses"), err.Error(), seeLog())
+	}
+	for _, pause := range list.GetPauses() {
+		target := pause.GetTarget()
+		what, where := strings.TrimSpace(target.GetKind()+" "+target.GetName()), "--org "+target.GetOrg()
+		if target.GetEverywhere() {
+			where = "--everywhere"
+		}
+		d.providerPaused = d.providerPaused || target.GetKind() == pauses.Provider
+		d.warn(what, i18n.T("paused by %s: %s", pause.Creator, pause.Reason), i18n.T("To lift it: ffai resume %s", terminal.Line(what+" "+where)))
 	}
 }
 
@@ -138,6 +165,8 @@ func (d *doctor) checkModel(ctx context.Context) {
 		d.fail(subject, err.Error(), seeLog())
 	case list.Demo:
 		d.warn(subject, i18n.T("no provider is configured, so the demo model answers"), i18n.T("Add one with `ffai apply`, or start the server with OPENAI_API_KEY or ANTHROPIC_API_KEY."))
+	case list.DefaultModel == "" && d.providerPaused:
+		d.fail(subject, i18n.T("a message that names no model would fail"), i18n.T("Resume the provider, or give the rule a fallback."))
 	case list.DefaultModel == "":
 		d.fail(subject, i18n.T("a message that names no model would fail"), i18n.T("Add an entry to routingRules with `ffai apply`."))
 	default:
@@ -145,8 +174,22 @@ func (d *doctor) checkModel(ctx context.Context) {
 	}
 }
 
+// listTools waits for the servers that FFAI has only begun to connect to, as just after a start.
+func (d *doctor) listTools(ctx context.Context) (*tooldispatchv1.ListToolsResponse, error) {
+	for giveUp := time.Now().Add(toolsTimeout / 2); ; {
+		list, err := within(ctx, toolsTimeout, tooldispatchv1.NewToolDispatchServiceClient(d.client).ListTools, &tooldispatchv1.ListToolsRequest{})
+		connecting := false
+		for _, server := range list.GetServers() {
+			connecting = connecting || strings.HasSuffix(server.Error, "has not answered yet")
+		}
+		if !connecting || time.Now().After(giveUp) || beat.Sleep(ctx, time.Second) != nil {
+			return list, err
+		}
+	}
+}
+
 func (d *doctor) checkTools(ctx context.Context) {
-	list, err := within(ctx, toolsTimeout, tooldispatchv1.NewToolDispatchServiceClient(d.client).ListTools, &tooldispatchv1.ListToolsRequest{})
+	list, err := d.listTools(ctx)
 	if err != nil {
 		d.fail(i18n.T("tools"), err.Error(), seeLog())
 		return
@@ -164,8 +207,8 @@ func (d *doctor) checkTools(ctx context.Context) {
 		}
 	}
 	for _, tool := range list.Tools {
-		// A pilot or a switch is a choice, not a fault. The sandbox has a check of its own.
-		if tool.UnavailableReason != "" && !strings.HasPrefix(tool.Executor, "cli:") && tool.UnavailableCause != "restricted" && tool.UnavailableCause != "switched_off" {
+		// The other causes are a choice or a feature that is not in use, or are reported with their server.
+		if tool.UnavailableCause == "invalid" {
 			d.warn(i18n.T("tool %s", tool.Name), tool.UnavailableReason, i18n.T("The model is not offered it until that is corrected."))
 		}
 	}

@@ -1,6 +1,8 @@
 package command
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/ffai/ffai/frontends/cli/internal/api"
@@ -10,6 +12,17 @@ import (
 
 func directory(client *api.Client) directoryv1.DirectoryServiceClient {
 	return directoryv1.NewDirectoryServiceClient(client)
+}
+
+// warnOfKeysMadeBy names the keys that someone who was removed made for others, and may have kept.
+func warnOfKeysMadeBy(cmd *cobra.Command, client *api.Client, org, email string) {
+	// The removal stands, whether or not they can be listed.
+	found, _ := directory(client).ListApiKeys(cmd.Context(), &directoryv1.ListApiKeysRequest{Org: org})
+	for _, key := range found.GetKeys() {
+		if strings.EqualFold(key.Creator, email) {
+			_ = say(cmd.ErrOrStderr(), i18n.T("warning: they made a key for %s, which still works: ffai token revoke %s", key.User, key.Id))
+		}
+	}
 }
 
 func tokenCommand() *cobra.Command {
@@ -28,8 +41,8 @@ func tokenCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printList(cmd, found.Keys, i18n.T("ID\tCREATED\tUSER\tNAME"), func(key *directoryv1.ApiKey) []string {
-			return []string{key.Id, localTime(key.CreateTime), key.User, key.Name}
+		return printList(cmd, found.Keys, i18n.T("ID\tCREATED\tUSER\tKIND\tMADE BY\tNAME"), func(key *directoryv1.ApiKey) []string {
+			return []string{key.Id, localTime(key.CreateTime), key.User, key.Kind, key.Creator, key.Name}
 		})
 	})
 	addJSONFlag(list)
