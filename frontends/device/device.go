@@ -105,6 +105,8 @@ type Question struct {
 	Replaces bool
 	// MayRemember says whether to offer Always.
 	MayRemember bool
+	// Unattended says that a task, a schedule or a timer asks. It must be shown, since Always then covers those too.
+	Unattended bool
 }
 
 // Answer is the user's.

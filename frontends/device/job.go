@@ -74,6 +74,8 @@ func (j *job) conduct() (last *answer) {
 		return &answer{Status: "failed", Output: err.Error()}
 	}
 	question := Question{Tool: tools[i].Name, Capability: tools[i].Capability, Scopes: action.Scopes, Detail: action.Detail, Replaces: action.Replaces, MayRemember: !action.EveryTime}
+	// Notifications are for when the user is away, and take nothing from the machine.
+	question.Unattended = j.call.GetUnattended() && question.Capability != Notify
 	given, err := j.consent(question)
 	switch {
 	case j.work.Err() != nil:
@@ -111,15 +113,20 @@ func (j *job) run(action *Action) *answer {
 	return &answer{Status: "succeeded", Output: result.Output, Image: result.Image, Content: result.Content}
 }
 
-func (q Question) scopes() []string {
-	if len(q.Scopes) == 0 {
-		return []string{""}
+// consents are what Always would remember.
+func (q Question) consents() (all []Consent) {
+	scopes := q.Scopes
+	if len(scopes) == 0 {
+		scopes = []string{""}
 	}
-	return q.Scopes
+	for _, scope := range scopes {
+		all = append(all, Consent{Capability: q.Capability, Scope: scope, Unattended: q.Unattended})
+	}
+	return all
 }
 
 func (j *job) remembered(q Question) bool {
-	return q.MayRemember && j.host.config.Store.granted(q.Capability, q.scopes())
+	return q.MayRemember && !slices.ContainsFunc(q.consents(), func(c Consent) bool { return !j.host.config.Store.Covers(c) })
 }
 
 // consent is Always only if the store has it.
@@ -128,6 +135,8 @@ func (j *job) consent(q Question) (Answer, error) {
 	switch {
 	case j.remembered(q):
 		return Always, nil
+	case config.Ask == nil && q.Unattended:
+		return Refuse, errors.New("a task, schedule or timer needs a consent of its own, which the user gives with `ffai device allow --unattended`")
 	case config.Ask == nil:
 		return Refuse, errors.New("it needs the user's consent, and nobody is at the device to give it")
 	}
@@ -151,8 +160,8 @@ func (j *job) consent(q Question) (Answer, error) {
 	if !q.MayRemember {
 		return Once, nil
 	}
-	for _, scope := range q.scopes() {
-		if err := config.Store.Grant(q.Capability, scope); err != nil {
+	for _, consent := range q.consents() {
+		if err := config.Store.Grant(consent); err != nil {
 			config.Log.Warn("cannot remember a consent", "error", err)
 			return Once, nil
 		}

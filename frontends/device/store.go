@@ -22,6 +22,8 @@ type Consent struct {
 	// Scope is a folder or a site, or empty.
 	Scope string    `json:"scope,omitempty"`
 	Time  time.Time `json:"time"`
+	// Unattended extends it from the user's conversations to their tasks, schedules and timers.
+	Unattended bool `json:"unattended,omitempty"`
 }
 
 // Store is what a surface remembers about one server: its id there, and the user's folders and consents.
@@ -66,9 +68,10 @@ func (s *Store) Consents() ([]Consent, error) {
 	return consents, err
 }
 
-// Grant remembers a consent.
-func (s *Store) Grant(capability, scope string) error {
-	return s.put("consent", digest(capability, scope), Consent{capability, scope, time.Now()})
+// Grant remembers a consent, as of now.
+func (s *Store) Grant(consent Consent) error {
+	consent.Time = time.Now()
+	return s.put("consent", digest(consent.Capability, consent.Scope), consent)
 }
 
 // Revoke forgets one. It is fs.ErrNotExist if there is none.
@@ -76,11 +79,11 @@ func (s *Store) Revoke(capability, scope string) error {
 	return os.Remove(s.path("consent", digest(capability, scope)))
 }
 
-func (s *Store) granted(capability string, scopes []string) bool {
-	return !slices.ContainsFunc(scopes, func(scope string) bool {
-		_, err := os.Stat(s.path("consent", digest(capability, scope)))
-		return err != nil
-	})
+// Covers reports whether a remembered consent is at least as wide as the wanted one.
+func (s *Store) Covers(wanted Consent) bool {
+	var given Consent
+	data, err := os.ReadFile(s.path("consent", digest(wanted.Capability, wanted.Scope)))
+	return err == nil && json.Unmarshal(data, &given) == nil && (given.Unattended || !wanted.Unattended)
 }
 
 // Folders are those that the user picked, besides the Workspace.

@@ -176,7 +176,7 @@ func TestAPickedFolderIsOpenUntilItIsClosedOrBecomesALink(t *testing.T) {
 	require.NoError(t, os.RemoveAll(inner))
 	m.link(m.private, "papers/inner")
 	m.refused("escapes", "LocalFile.read", object{"path": inner + "/diary.txt"})
-	require.NoError(t, m.store.Grant(ReadFiles, papers))
+	require.NoError(t, m.store.Grant(Consent{Capability: ReadFiles, Scope: papers}))
 	require.NoError(t, m.store.RemoveFolder(papers))
 	assert.False(t, m.store.granted(ReadFiles, []string{papers}))
 	m.refused("has become a link", "LocalFile.read", object{"path": inner + "/diary.txt"})

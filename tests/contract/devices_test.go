@@ -106,7 +106,7 @@ func (l *laptop) start(t *testing.T) {
 
 func (l *laptop) allow(t *testing.T, capabilities ...string) {
 	for _, capability := range capabilities {
-		require.NoError(t, l.config.Store.Grant(capability, l.config.Store.Workspace))
+		require.NoError(t, l.config.Store.Grant(device.Consent{Capability: capability, Scope: l.config.Store.Workspace}))
 	}
 }
 
@@ -195,6 +195,37 @@ func TestADeviceRunsOnlyItsOwnUsersCallsAndOnlyWithConsent(t *testing.T) {
 		assert.False(t, w.offersTo(w.Member, "LocalFile_write"))
 		assert.EqualValues(t, 2, l.writes.Load())
 		assert.Len(t, w.Admin.Audit("type=device"), 2)
+	})
+}
+
+func TestAConsentFromAConversationDoesNotCoverATurnThatNobodyBegan(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *deployment.Deployment) {
+		w := newWorld(t, d, setup{script: func(req fakemodel.Request, reply *fakemodel.Reply) {
+			switch said := req.LastUserText(); {
+			case len(req.Results()) > 0:
+				reply.Text("done")
+			case strings.Contains(said, "You are a sub-agent"):
+				reply.Call("LocalFile_write", `{"path":"a.txt","text":"saved","overwrite":true}`)
+			default:
+				reply.Call("Agent_spawn", `{"description":"Save","prompt":"Save it."}`)
+			}
+		}})
+		l := newLaptop(t, w.Member)
+		l.allow(t, device.WriteFiles)
+		last := w.Member.Send(inMode("acceptEdits", "save")).Finish("success").Last()
+		counts := func() []int32 { return []int32{l.asked.Load(), l.writes.Load()} }
+		wake := func() {
+			w.Member.Must("POST", sessionPath(last.SessionID)+"/wake", object{"name": "erp", "content": "again", "idempotencyKey": uuid.NewString()})
+			last = w.Member.Watch(last.SessionID, last.SSEID).Until("result")
+		}
+		assert.Equal(t, []int32{0, 1}, counts())
+		l.answers <- device.Refuse
+		wake()
+		assert.Equal(t, []int32{1, 1}, counts())
+		l.answers <- device.Always
+		wake()
+		wake()
+		assert.Equal(t, []int32{2, 3}, counts())
 	})
 }
 

@@ -67,7 +67,8 @@ func TestAServersPageStaysInItsPlace(t *testing.T) {
 	w.enter(server.URL)
 	w.await("the page's report", func() bool { return report.Load() != nil })
 	assert.Equal(t, ",undefined,undefined,refused", report.Load())
-	assert.Equal(t, elsewhere.URL+"/assigned\n", w.read("browsed"))
+	w.consent(refuse, "")
+	assert.Empty(t, w.read("browsed"))
 	assert.Zero(t, reached.Load())
 
 	// Nothing is saved until the user says where.

@@ -74,6 +74,7 @@ func (w *world) workOnASpreadsheet() {
 		reply.Text("That is all.")
 	})
 	w.clickBlue("the answer's link", "07-streaming")
+	w.consent(once, "07-link")
 	w.await("the link in the browser", func() bool { return strings.HasSuffix(w.read("browsed"), handbook+"\n") })
 	w.run("dunstctl", "close-all")
 	w.send("Now use the clipboard and the screen.")

@@ -87,7 +87,7 @@ func attachNotifier(ctx context.Context, server *contender.Server, shown *atomic
 	system := device.System{Notify: func(context.Context, string, string) error { shown.Add(1); return nil }}
 	config.Tools, _ = device.Tools(ctx, config.Store, system, []string{device.Notify})
 	host, err := device.Attach(ctx, config)
-	if err := errors.Join(err, config.Store.Grant(device.Notify, "")); err != nil {
+	if err := errors.Join(err, config.Store.Grant(device.Consent{Capability: device.Notify})); err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(ctx)

@@ -30,6 +30,7 @@ CREATE TABLE tooldispatch.device_calls (
     tool       text NOT NULL,
     input      bytea NOT NULL,
     content    bytea,
+    unattended boolean NOT NULL,
     state      text NOT NULL DEFAULT 'offered' CHECK (state IN ('offered', 'asking', 'accepted', 'declined', 'started', 'done')),
     -- An ffai.tooldispatch.v1.AnswerDeviceCallRequest, once declined or done.
     answer     bytea,

@@ -30,7 +30,7 @@ SELECT d.connection, ARRAY(
 FROM tooldispatch.devices d WHERE d.org_id = @org_id AND d.user_id = @user_id AND d.id = @id;
 
 -- name: GetOffer :one
-SELECT tool, session_id, (CASE state WHEN 'offered' THEN input END)::bytea AS input, (CASE state WHEN 'offered' THEN content END)::bytea AS content
+SELECT tool, session_id, unattended, (CASE state WHEN 'offered' THEN input END)::bytea AS input, (CASE state WHEN 'offered' THEN content END)::bytea AS content
 FROM tooldispatch.device_calls WHERE org_id = @org_id AND user_id = @user_id AND id = @id;
 
 -- name: DetachDevice :execrows
@@ -55,8 +55,8 @@ SELECT tooldispatch.awaited_device_calls(@ids::uuid[])::text[];
 
 -- name: OfferDeviceCall :execrows
 -- A call that the journal has claimed or settled is never offered again.
-INSERT INTO tooldispatch.device_calls (org_id, user_id, session_id, call_id, id, device_id, tool, input, content, expires_at)
-SELECT @org_id, @user_id, @session_id, @call_id, @id, @device_id, @tool, @input, @content, now() + make_interval(secs => @patience::float8)
+INSERT INTO tooldispatch.device_calls (org_id, user_id, session_id, call_id, id, device_id, tool, input, content, unattended, expires_at)
+SELECT @org_id, @user_id, @session_id, @call_id, @id, @device_id, @tool, @input, @content, @unattended, now() + make_interval(secs => @patience::float8)
 WHERE NOT EXISTS (
     SELECT 1 FROM tooldispatch.calls j
     WHERE j.org_id = @org_id AND j.user_id = @user_id AND j.session_id = @session_id AND j.id = @call_id AND j.state <> 'asked')

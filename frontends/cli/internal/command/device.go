@@ -38,11 +38,13 @@ func deviceCommand() *cobra.Command {
 	sub := func(use, short string, least, most int, run func(*cobra.Command, device.Config, []string) error) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: arguments(least, most), RunE: onDevice(run)}
 	}
+	allow := sub("allow CAPABILITY [FOLDER|SITE]", i18n.T("Allow something here without being asked"), 1, 2, allowOnDevice)
+	allow.Flags().Bool("unattended", false, i18n.T("also for tasks, schedules and timers"))
 	cmd.AddCommand(
 		listing("list", i18n.T("List your devices"), 0, listDevices),
 		&cobra.Command{Use: "remove ID", Short: i18n.T("Disconnect a device, and forget it"), Args: arguments(1, 1), RunE: connected(removeDevice)},
 		sub("consents", i18n.T("List this computer's open folders, and what you have allowed here for good"), 0, 0, listConsents),
-		sub("allow CAPABILITY [FOLDER|SITE]", i18n.T("Allow something here without being asked"), 1, 2, allowOnDevice),
+		allow,
 		sub("revoke CAPABILITY [FOLDER|SITE]", i18n.T("Take a consent back; with no folder or site, all of that capability's"), 1, 2, revokeOnDevice),
 		sub("open-folder FOLDER", i18n.T("Let the agent ask for a folder besides the workspace"), 1, 1, func(cmd *cobra.Command, config device.Config, args []string) error {
 			folder, err := config.Store.AddFolder(args[0])
@@ -142,6 +144,9 @@ func askConsent(ctx context.Context, ask func(context.Context, string) (string, 
 	if strings.Count(q.Detail, "\n") > 12 || len(q.Detail) > 1000 {
 		subject += i18n.T("It has %d characters: scroll up to read them all.", len([]rune(q.Detail))) + "\n"
 	}
+	if q.Unattended {
+		subject += i18n.T("A task, schedule or timer asks this. Allowing it always covers those too.") + "\n"
+	}
 	if q.Replaces {
 		subject += i18n.T("It replaces the file, if there is one.") + "\n"
 	}
@@ -197,6 +202,9 @@ func listConsents(cmd *cobra.Command, config device.Config, _ []string) error {
 		rows = append(rows, []string{i18n.T("open folder"), folder})
 	}
 	for _, consent := range consents {
+		if consent.Unattended {
+			consent.Scope = strings.TrimSpace(consent.Scope + " (" + i18n.T("also for tasks, schedules and timers") + ")")
+		}
 		rows = append(rows, []string{consent.Capability, consent.Scope})
 	}
 	return printTable(cmd.OutOrStdout(), rows)
@@ -238,7 +246,8 @@ func allowOnDevice(cmd *cobra.Command, config device.Config, args []string) erro
 	if err := cmp.Or(checkCapabilities(cmd, args[0]), err); err != nil {
 		return err
 	}
-	return confirm(cmd, config.Store.Grant(args[0], scope), i18n.T("Allowed: %s %s", args[0], scope))
+	unattended, _ := cmd.Flags().GetBool("unattended")
+	return confirm(cmd, config.Store.Grant(device.Consent{Capability: args[0], Scope: scope, Unattended: unattended}), i18n.T("Allowed: %s %s", args[0], scope))
 }
 
 func revokeOnDevice(cmd *cobra.Command, config device.Config, args []string) error {

@@ -63,6 +63,7 @@ var capabilities = map[string][2]string{
 	"notify":             {"Show notifications", "显示通知"},
 	"app.open":           {"Open files in their apps", "用默认应用打开文件"},
 	"shell.openExternal": {"Open links in your browser", "在浏览器中打开链接"},
+	"page.links":         {"Follow links out of the app", "打开应用外的链接"},
 	"shell.exec":         {"Run commands in a sandbox", "在沙盒中运行命令"},
 	"computer.screen":    {"See your whole screen", "查看整个屏幕"},
 	"computer.input":     {"Use your mouse and keyboard", "使用鼠标和键盘"},

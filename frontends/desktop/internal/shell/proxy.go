@@ -3,7 +3,6 @@ package shell
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"html"
 	"io"
@@ -19,7 +18,6 @@ import (
 
 const (
 	maxPageBytes = 1 << 20
-	maxLinkBytes = 8 << 10
 	// confinement is added to the server's own policy, which could allow more.
 	confinement = "default-src 'self' blob: data:; style-src 'self' 'unsafe-inline'; frame-src 'none'; form-action 'self'; frame-ancestors 'none'"
 )
@@ -29,7 +27,7 @@ func (s *session) routes() http.Handler {
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /desktop/open", func(w http.ResponseWriter, r *http.Request) {
 		link, _ := io.ReadAll(io.LimitReader(r.Body, maxLinkBytes+1))
-		if err := s.app.Browse(string(link)); err != nil {
+		if err := s.app.Follow(string(link)); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 		}
 	})
@@ -41,15 +39,6 @@ func (s *session) routes() http.Handler {
 	routes.Handle("/desktop/", http.NotFoundHandler())
 	routes.Handle("/", s.proxy())
 	return routes
-}
-
-// Browse opens a link in the user's browser or mail program, and never a file or another app's scheme.
-func (a *App) Browse(link string) error {
-	parsed, err := url.Parse(link)
-	if err != nil || len(link) > maxLinkBytes || !isWeb(parsed) && parsed.Scheme != "mailto" {
-		return errors.New("only http, https and mailto links can be opened")
-	}
-	return a.System.Browse(parsed.String())
 }
 
 func (s *session) proxy() http.Handler {

@@ -24,6 +24,8 @@ type session struct {
 	online   atomic.Bool
 	// detached is why the device has given up.
 	detached atomic.Pointer[string]
+	// following is held for each link that the page opens.
+	following sync.Mutex
 
 	life    context.Context
 	end     context.CancelFunc

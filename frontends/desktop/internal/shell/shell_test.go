@@ -2,6 +2,7 @@ package shell
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,6 +16,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/zalando/go-keyring"
+
+	"github.com/ffai/ffai/frontends/desktop/internal/panel"
+	"github.com/ffai/ffai/frontends/device"
 )
 
 const key = "the-real-key"
@@ -22,6 +26,15 @@ const key = "the-real-key"
 type desktop struct {
 	System
 	navigated, browsed chan string
+	// answers has the user's answer to the next question. With none there, they close it.
+	answers chan string
+}
+
+func (d desktop) Open(context.Context, panel.Spec) (<-chan string, error) {
+	if len(d.answers) == 0 {
+		d.answers <- ""
+	}
+	return d.answers, nil
 }
 
 func (d desktop) Navigate(url string) { d.navigated <- url }
@@ -67,7 +80,7 @@ func (f *fixture) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func signedIn(t *testing.T) *fixture {
 	t.Setenv("HOME", t.TempDir())
 	jar, _ := cookiejar.New(nil)
-	f := &fixture{T: t, desktop: desktop{navigated: make(chan string, 8), browsed: make(chan string, 8)}, view: &http.Client{Jar: jar}, hungUp: make(chan struct{})}
+	f := &fixture{T: t, desktop: desktop{navigated: make(chan string, 8), browsed: make(chan string, 8), answers: make(chan string, 1)}, view: &http.Client{Jar: jar}, hungUp: make(chan struct{})}
 	server := httptest.NewServer(f)
 	t.Cleanup(server.Close)
 	f.server = server.URL
@@ -122,7 +135,7 @@ func TestAServersPageChangesNoConsentAndOpensOnlyLinks(t *testing.T) {
 	keyring.MockInit()
 	f := signedIn(t)
 	page, store := f.Origins()[1], f.current().store
-	require.NoError(t, store.Grant("fs.read", "/a<b>\u202e"))
+	require.NoError(t, store.Grant(device.Consent{Capability: "fs.read", Scope: "/a<b>\u202e"}))
 	form := url.Values{"capability": {"fs.read"}, "scope": {"/a<b>\u202e"}}.Encode()
 	for _, path := range []string{"/revoke", "/folders/add", "/folders/remove", "/connect", "/signout"} {
 		assert.Regexp(t, "^403", f.ask("POST", f.home.url+path, form, "Origin", page), path)
@@ -135,8 +148,18 @@ func TestAServersPageChangesNoConsentAndOpensOnlyLinks(t *testing.T) {
 	for _, link := range []string{"file:///tmp/a", "javascript:1", "ms-settings:", "--help", "http://", "https://example.com/" + strings.Repeat("a", maxLinkBytes)} {
 		assert.Regexp(t, "^400", f.ask("POST", page+"/desktop/open", link))
 	}
-	f.ask("POST", page+"/desktop/open", "https://example.com/?a=1&b=2")
-	assert.Equal(t, "https://example.com/?a=1&b=2", <-f.browsed)
+	opens := func(link string) bool {
+		f.ask("POST", page+"/desktop/open", link)
+		return len(f.browsed) > 0 && <-f.browsed == link
+	}
+	assert.False(t, opens("https://example.com/?a=1&b=2"), "the user has not consented")
+	f.answers <- "always"
+	assert.True(t, opens("https://example.com/?a=1&b=2"))
+	assert.True(t, opens("https://example.com/other"))
+	for _, link := range []string{"https://example.com.test/", "https://example.com@other.test/", "http://example.com/", "mailto:a@example.com"} {
+		assert.False(t, opens(link), link)
+	}
+	assert.False(t, store.Covers(device.Consent{Capability: device.OpenLinks, Scope: "https://example.com"}))
 }
 
 func TestARevokedKeyIsForgotten(t *testing.T) {

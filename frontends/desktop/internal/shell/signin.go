@@ -62,8 +62,10 @@ func (a *App) beginSignIn(ctx context.Context, typed string) error {
 	if err = public.call(ctx, "/api/public/device/start", map[string]string{"deviceName": machine}, flow); err != nil {
 		return fmt.Errorf(words.T("No FFAI server answered there: %w", "该地址没有 FFAI 服务器应答：%w"), err)
 	}
-	// Failing this, the page shows the address.
-	_ = a.Browse(flow.Page)
+	if link, _, err := checkLink(flow.Page); err == nil {
+		// Failing this, the page shows the address.
+		_ = a.System.Browse(link)
+	}
 	var waiting context.Context
 	waiting, flow.cancel = context.WithCancel(context.Background())
 	a.mu.Lock()

@@ -16,19 +16,13 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/ffai/ffai/frontends/desktop/internal/shell"
 )
 
-// browseEvery keeps a page that navigates in a loop from flooding the browser.
-const browseEvery = time.Second
-
 var (
 	confined *shell.App
-	// lastBrowsed belongs to GTK's thread.
-	lastBrowsed time.Time
-	done        = make(chan struct{}, 1)
+	done     = make(chan struct{}, 1)
 )
 
 // onGTKThread waits for a function of native_linux.c.
@@ -63,9 +57,6 @@ func ffaiMayLoad(uri *C.char) C.int {
 	}) {
 		return 1
 	}
-	if time.Since(lastBrowsed) > browseEvery {
-		lastBrowsed = time.Now()
-		go func() { _ = confined.Browse(address) }()
-	}
+	go func() { _ = confined.Follow(address) }()
 	return 0
 }

@@ -33,7 +33,9 @@ type Lineage struct {
 	// The sub-agent as its parent first listed it.
 	Task *Task `protobuf:"bytes,3,opt,name=task,proto3" json:"task,omitempty"`
 	// Digests of the addresses that the user had typed when it started.
-	UserLinks     [][]byte `protobuf:"bytes,200,rep,name=user_links,json=userLinks,proto3" json:"user_links,omitempty"`
+	UserLinks [][]byte `protobuf:"bytes,200,rep,name=user_links,json=userLinks,proto3" json:"user_links,omitempty"`
+	// As in the circumstances of the turn that started it.
+	Attended      bool `protobuf:"varint,4,opt,name=attended,proto3" json:"attended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -94,6 +96,13 @@ func (x *Lineage) GetUserLinks() [][]byte {
 		return x.UserLinks
 	}
 	return nil
+}
+
+func (x *Lineage) GetAttended() bool {
+	if x != nil {
+		return x.Attended
+	}
+	return false
 }
 
 // Ancestor is a turn that a sub-agent works for.
@@ -651,7 +660,7 @@ var File_ffai_queryengine_v1_tasks_log_proto protoreflect.FileDescriptor
 
 const file_ffai_queryengine_v1_tasks_log_proto_rawDesc = "" +
 	"\n" +
-	"#ffai/queryengine/v1/tasks_log.proto\x12\x13ffai.queryengine.v1\x1a\x17ffai/chat/v1/chat.proto\x1a\x1fffai/queryengine/v1/tasks.proto\x1a ffai/tooldispatch/v1/calls.proto\"\xd6\x01\n" +
+	"#ffai/queryengine/v1/tasks_log.proto\x12\x13ffai.queryengine.v1\x1a\x17ffai/chat/v1/chat.proto\x1a\x1fffai/queryengine/v1/tasks.proto\x1a ffai/tooldispatch/v1/calls.proto\"\xf2\x01\n" +
 	"\aLineage\x12;\n" +
 	"\tancestors\x18\x01 \x03(\v2\x1d.ffai.queryengine.v1.AncestorR\tancestors\x12?\n" +
 	"\n" +
@@ -659,7 +668,8 @@ const file_ffai_queryengine_v1_tasks_log_proto_rawDesc = "" +
 	"narrowings\x12-\n" +
 	"\x04task\x18\x03 \x01(\v2\x19.ffai.queryengine.v1.TaskR\x04task\x12\x1e\n" +
 	"\n" +
-	"user_links\x18\xc8\x01 \x03(\fR\tuserLinks\"B\n" +
+	"user_links\x18\xc8\x01 \x03(\fR\tuserLinks\x12\x1a\n" +
+	"\battended\x18\x04 \x01(\bR\battended\"B\n" +
 	"\bAncestor\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n" +

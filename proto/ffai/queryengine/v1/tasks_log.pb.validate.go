@@ -153,6 +153,8 @@ func (m *Lineage) validate(all bool) error {
 		}
 	}
 
+	// no validation rules for Attended
+
 	if len(errors) > 0 {
 		return LineageMultiError(errors)
 	}

@@ -130,7 +130,9 @@ type Circumstances struct {
 	// The device that the message came from, which is the first choice for a client tool.
 	DeviceId string `protobuf:"bytes,700,opt,name=device_id,json=deviceId,proto3" json:"device_id,omitempty"`
 	// The device that a phone operator's task works on. Only such a task has the android_* tools.
-	PhoneId       string `protobuf:"bytes,720,opt,name=phone_id,json=phoneId,proto3" json:"phone_id,omitempty"`
+	PhoneId string `protobuf:"bytes,720,opt,name=phone_id,json=phoneId,proto3" json:"phone_id,omitempty"`
+	// The user's own message began the turn, and not a task, a schedule, a timer or an outside event.
+	Attended      bool `protobuf:"varint,6,opt,name=attended,proto3" json:"attended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -235,6 +237,13 @@ func (x *Circumstances) GetPhoneId() string {
 	return ""
 }
 
+func (x *Circumstances) GetAttended() bool {
+	if x != nil {
+		return x.Attended
+	}
+	return false
+}
+
 // Narrowing keeps a session to some tools. It never allows a call.
 type Narrowing struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -329,7 +338,7 @@ const file_ffai_tooldispatch_v1_calls_proto_rawDesc = "" +
 	"\ttool_call\x18\x03 \x01(\v2\x16.ffai.chat.v1.ToolCallB\b\xfaB\x05\x8a\x01\x02\x10\x01R\btoolCall\x12]\n" +
 	"\x0fpermission_mode\x18\x04 \x01(\tB4\xfaB1r/R\x00R\x03askR\bscriptedR\adefaultR\vacceptEditsR\x06bypassR\x0epermissionMode\x12\x1b\n" +
 	"\tplan_mode\x18\x05 \x01(\bR\bplanMode\x12I\n" +
-	"\rcircumstances\x18\x06 \x01(\v2#.ffai.tooldispatch.v1.CircumstancesR\rcircumstances\"\x8e\x03\n" +
+	"\rcircumstances\x18\x06 \x01(\v2#.ffai.tooldispatch.v1.CircumstancesR\rcircumstances\"\xaa\x03\n" +
 	"\rCircumstances\x12\x1d\n" +
 	"\n" +
 	"project_id\x18\x01 \x01(\tR\tprojectId\x12\x18\n" +
@@ -344,7 +353,8 @@ const file_ffai_tooldispatch_v1_calls_proto_rawDesc = "" +
 	"user_links\x18\xc8\x01 \x03(\fR\tuserLinks\x12H\n" +
 	"\routside_agent\x18\xac\x02 \x01(\v2\".ffai.tooldispatch.v1.OutsideAgentR\foutsideAgent\x12\x1c\n" +
 	"\tdevice_id\x18\xbc\x05 \x01(\tR\bdeviceId\x12\x1a\n" +
-	"\bphone_id\x18\xd0\x05 \x01(\tR\aphoneId\"\x99\x01\n" +
+	"\bphone_id\x18\xd0\x05 \x01(\tR\aphoneId\x12\x1a\n" +
+	"\battended\x18\x06 \x01(\bR\battended\"\x99\x01\n" +
 	"\tNarrowing\x12\x0e\n" +
 	"\x02by\x18\x01 \x01(\tR\x02by\x12\x14\n" +
 	"\x05tools\x18\x02 \x03(\tR\x05tools\x12\x19\n" +

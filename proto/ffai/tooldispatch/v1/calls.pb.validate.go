@@ -348,6 +348,8 @@ func (m *Circumstances) validate(all bool) error {
 
 	// no validation rules for PhoneId
 
+	// no validation rules for Attended
+
 	if len(errors) > 0 {
 		return CircumstancesMultiError(errors)
 	}

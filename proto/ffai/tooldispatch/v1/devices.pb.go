@@ -407,7 +407,9 @@ type DeviceCall struct {
 	// The conversation; empty for a call through /mcp.
 	SessionId string `protobuf:"bytes,5,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// A file's bytes, for a LocalFile.write without text.
-	Content       []byte `protobuf:"bytes,6,opt,name=content,proto3" json:"content,omitempty"`
+	Content []byte `protobuf:"bytes,6,opt,name=content,proto3" json:"content,omitempty"`
+	// It comes from a task, a schedule, a timer or an outside event. A consent that was remembered in a conversation does not cover it.
+	Unattended    bool `protobuf:"varint,7,opt,name=unattended,proto3" json:"unattended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -482,6 +484,13 @@ func (x *DeviceCall) GetContent() []byte {
 		return x.Content
 	}
 	return nil
+}
+
+func (x *DeviceCall) GetUnattended() bool {
+	if x != nil {
+		return x.Unattended
+	}
+	return false
 }
 
 // AnswerDeviceCallRequest is a device's word on a call.
@@ -908,7 +917,7 @@ const file_ffai_tooldispatch_v1_devices_proto_rawDesc = "" +
 	"\x06cursor\x18\x03 \x01(\tB\a\xfaB\x04r\x02\x18@R\x06cursor\"d\n" +
 	"\x12PollDeviceResponse\x126\n" +
 	"\x05calls\x18\x01 \x03(\v2 .ffai.tooldispatch.v1.DeviceCallR\x05calls\x12\x16\n" +
-	"\x06cursor\x18\x02 \x01(\tR\x06cursor\"\x95\x01\n" +
+	"\x06cursor\x18\x02 \x01(\tR\x06cursor\"\xb5\x01\n" +
 	"\n" +
 	"DeviceCall\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
@@ -917,7 +926,10 @@ const file_ffai_tooldispatch_v1_devices_proto_rawDesc = "" +
 	"\x05start\x18\x04 \x01(\bR\x05start\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x05 \x01(\tR\tsessionId\x12\x18\n" +
-	"\acontent\x18\x06 \x01(\fR\acontent\"\xc1\x02\n" +
+	"\acontent\x18\x06 \x01(\fR\acontent\x12\x1e\n" +
+	"\n" +
+	"unattended\x18\a \x01(\bR\n" +
+	"unattended\"\xc1\x02\n" +
 	"\x17AnswerDeviceCallRequest\x12\x18\n" +
 	"\x02id\x18\x01 \x01(\tB\b\xfaB\x05r\x03\xb0\x01\x01R\x02id\x12!\n" +
 	"\acall_id\x18\x02 \x01(\tB\b\xfaB\x05r\x03\xb0\x01\x01R\x06callId\x12(\n" +

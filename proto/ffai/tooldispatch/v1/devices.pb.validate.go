@@ -804,6 +804,8 @@ func (m *DeviceCall) validate(all bool) error {
 
 	// no validation rules for Content
 
+	// no validation rules for Unattended
+
 	if len(errors) > 0 {
 		return DeviceCallMultiError(errors)
 	}

@@ -20,6 +20,7 @@ func (r *runner) describeCall(call *chatv1.ToolCall) *tooldispatchv1.Call {
 func (r *runner) circumstances() *tooldispatchv1.Circumstances {
 	return r.inherit(&tooldispatchv1.Circumstances{
 		ProjectId: r.session.Project.GetId(), ProjectName: r.session.Project.GetName(), Surface: r.session.Turn.GetSurface(), DeviceId: r.session.Turn.GetDeviceId(),
+		Attended: r.session.Wakes == 0 && r.session.Assignment == nil,
 	})
 }
 

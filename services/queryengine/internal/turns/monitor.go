@@ -94,6 +94,8 @@ func (e *Engine) check(ctx context.Context, key sessionlog.Key, state history.St
 	defer cancel()
 	mode, circumstances := cmp.Or(state.Within(modeOf(alarm)), state.Mode), proto.CloneOf(alarm.GetCircumstances())
 	circumstances.ProjectId, circumstances.ProjectName = state.Project.GetId(), state.Project.GetName()
+	// The first check too, so that the model learns at once if a device would not take the later ones.
+	circumstances.Attended = false
 	call := &chatv1.ToolCall{Id: callID, Name: alarm.GetWatch().GetTool(), Input: alarm.GetWatch().GetInput()}
 	resp, err := e.Tools.ExecuteCall(bounded, &tooldispatchv1.ExecuteCallRequest{Limit: tooldispatchv1.Limit_LIMIT_ALLOWED_READS, Call: &tooldispatchv1.Call{
 		SessionId: key.ID, PermissionMode: history.PermissionMode(mode), PlanMode: mode.GetPlanMode(), Circumstances: circumstances,

@@ -85,7 +85,7 @@ func (r *runner) inherit(own *tooldispatchv1.Circumstances) *tooldispatchv1.Circ
 		own.Narrowings = append(own.Narrowings, narrowing)
 	}
 	if own.UserLinks = r.session.UserLinks; lineage != nil {
-		own.UserLinks = lineage.GetUserLinks()
+		own.UserLinks, own.Attended = lineage.GetUserLinks(), lineage.GetAttended()
 		own.Depth, own.RootSessionId = int32(len(lineage.GetAncestors())), rootID(r.session)
 	}
 	return own
@@ -103,10 +103,10 @@ func (r *runner) startAgent(task history.Task) error {
 	if _, err := r.Sessions.Describe(r.ctx, key); !errors.Is(err, sessionlog.ErrNotFound) {
 		return err
 	}
-	turn := r.session.Turn
+	turn, at := r.session.Turn, r.circumstances()
 	lineage := &pb.Lineage{
 		Ancestors:  append(slices.Clip(r.session.Lineage.GetAncestors()), &pb.Ancestor{SessionId: r.session.ID, TurnId: r.turnID}),
-		Narrowings: task.Brief.GetNarrowings(), Task: task.Task, UserLinks: r.circumstances().GetUserLinks(),
+		Narrowings: task.Brief.GetNarrowings(), Task: task.Task, UserLinks: at.GetUserLinks(), Attended: at.GetAttended(),
 	}
 	var entries []*pb.Entry
 	if r.session.Project.GetId() != "" {

@@ -111,6 +111,7 @@ func (c *Call) place(ctx context.Context, deviceID string, input schema.Input) (
 	placed, err := c.queries().OfferDeviceCall(ctx, db.OfferDeviceCallParams{
 		OrgID: key.OrgID, UserID: key.UserID, SessionID: key.SessionID, CallID: key.CallID,
 		ID: c.id(), DeviceID: deviceID, Tool: c.tool.Name, Input: []byte(input.Text), Content: content, Patience: offerLife.Seconds(),
+		Unattended: !c.site.Circumstances.GetAttended(),
 	})
 	return placed > 0, err
 }
@@ -194,7 +195,7 @@ func decode(stored []byte) *pb.AnswerDeviceCallRequest {
 }
 
 // prompt wakes the device's poll, and returns when it is time to look for an answer.
-func (c *Call) prompt(ctx context.Context, heard <-chan struct{}) error {
+func (c *Call) prompt(ctx context.Context, heard <-chan []byte) error {
 	c.track.hints.send(c.Journalled.UserID)
 	timer := time.NewTimer(lookAgain)
 	defer timer.Stop()

@@ -163,7 +163,7 @@ func (s *Service) open(ctx context.Context, scope store.Scope, ids []string) (ca
 			} else if err != nil {
 				return nil, err
 			}
-			call.Tool, call.Input, call.Content = offer.Tool, string(offer.Input), offer.Content
+			call.Tool, call.Input, call.Content, call.Unattended = offer.Tool, string(offer.Input), offer.Content, offer.Unattended
 			if offer.SessionID != journal.NoSession {
 				call.SessionId = offer.SessionID
 			}

@@ -169,6 +169,13 @@ export declare type Circumstances = Message<"ffai.tooldispatch.v1.Circumstances"
    * @generated from field: string phone_id = 720;
    */
   phoneId: string;
+
+  /**
+   * The user's own message began the turn, and not a task, a schedule, a timer or an outside event.
+   *
+   * @generated from field: bool attended = 6;
+   */
+  attended: boolean;
 };
 
 /**
@@ -242,6 +249,13 @@ export declare type CircumstancesJson = {
    * @generated from field: string phone_id = 720;
    */
   phoneId?: string;
+
+  /**
+   * The user's own message began the turn, and not a task, a schedule, a timer or an outside event.
+   *
+   * @generated from field: bool attended = 6;
+   */
+  attended?: boolean;
 };
 
 /**

@@ -408,6 +408,13 @@ export declare type DeviceCall = Message<"ffai.tooldispatch.v1.DeviceCall"> & {
    * @generated from field: bytes content = 6;
    */
   content: Uint8Array;
+
+  /**
+   * It comes from a task, a schedule, a timer or an outside event. A consent that was remembered in a conversation does not cover it.
+   *
+   * @generated from field: bool unattended = 7;
+   */
+  unattended: boolean;
 };
 
 /**
@@ -455,6 +462,13 @@ export declare type DeviceCallJson = {
    * @generated from field: bytes content = 6;
    */
   content?: string;
+
+  /**
+   * It comes from a task, a schedule, a timer or an outside event. A consent that was remembered in a conversation does not cover it.
+   *
+   * @generated from field: bool unattended = 7;
+   */
+  unattended?: boolean;
 };
 
 /**
