@@ -174,7 +174,7 @@ single:
   image: sandbox
   resources:
     requests: {cpu: 500m, memory: 512Mi}
-    limits: {memory: 2Gi}
+    limits: {memory: 4Gi}
 
 # A service's Deployment, address, certificate, secrets and network policy all follow from its entry.
 # A test holds calls, database and secrets to what the program needs.
@@ -210,7 +210,8 @@ services:
     startsProcesses: true
     image: sandbox
     volumes: [workspaces, engines]
-    resources: {requests: {memory: 1Gi}, limits: {memory: 4Gi}}
+    # The limit sets how many commands and browsers run at once.
+    resources: {requests: {memory: 1Gi}, limits: {memory: 8Gi}}
   storage:
     calls: [directory]
     database: true

@@ -15,7 +15,7 @@ func (a *api) list(w *reply, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	names := slices.Concat([]string{"auto"}, resp.GetModels())
+	names := slices.Concat([]string{"auto"}, resp.GetProfiles(), resp.GetModels())
 	if name, one := strings.CutPrefix(r.URL.Path, modelsPath+"/"); one {
 		if slices.Contains(names, name) {
 			w.json(http.StatusOK, w.model(name))

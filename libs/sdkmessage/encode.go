@@ -62,6 +62,9 @@ func appendOwnFields(dst []byte, m *SdkMessage) []byte {
 		dst = appendString(dst, `,"decision":`, m.Decision)
 		dst = appendIfSet(dst, `,"reason":`, m.Reason)
 		dst = appendList(dst, `,"answers":[`, m.Answers)
+	case ToolProgress:
+		dst = strconv.AppendBool(append(dst, `,"delta":`...), m.Delta)
+		dst = appendString(appendString(dst, `,"toolUseId":`, m.ToolUseId), `,"content":`, m.Content)
 	case ToolResult:
 		dst = appendString(dst, `,"toolUseId":`, m.ToolUseId)
 		dst = appendString(dst, `,"output":`, m.Output)

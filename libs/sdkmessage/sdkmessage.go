@@ -29,6 +29,8 @@ const (
 	Rewound            = "rewound"
 	Feedback           = "feedback"
 	Result             = "result"
+	// ToolProgress is live only. Its content replaces the call's last.
+	ToolProgress = "tool_progress"
 	// TaskState is live only, in a task's stream. Its subtype is the state.
 	TaskState = "task_state"
 )

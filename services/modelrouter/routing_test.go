@@ -110,3 +110,25 @@ func TestASpanHasFiguresAndNoContent(t *testing.T) {
 	}
 	assert.Subset(t, attributes, vars{"gen_ai.request.model": "traced", "gen_ai.usage.input_tokens": "30", "gen_ai.usage.output_tokens": "4"})
 }
+
+func TestAProfileIsRoutedByItsOwnRulesAlone(t *testing.T) {
+	t.Parallel()
+	m, w := fakemodel.Start(t, sayHello), newWorld(t, vars{})
+	cheap := &modelrouterv1.Pattern{Profile: "cheap"}
+	w.apply(w.operator, &apply{
+		Providers: providers{{Name: "main", Protocol: fakemodel.Chat, BaseUrl: m.URL, Models: models{{Name: "big"}, {Name: "small"}, {Name: "tiny"}}}},
+		RoutingRules: rules{
+			{Name: "all", Model: "main/big"}, {Name: "cheap", Model: "main/small", Fallbacks: []string{"main/tiny"}, Pattern: cheap},
+			{Name: "pictures", Model: "main/big", Pattern: &modelrouterv1.Pattern{Profile: "eyes", HasImage: new(true)}},
+		},
+	})
+	modelFor := func(named string) string { return w.converse(named).say("Hi").step().GetModel() }
+	assert.Equal(t, []string{"main/big", "main/small"}, []string{modelFor(""), modelFor("cheap")})
+	w.converse("eyes").say("Hi").fails(failure.Configuration, `no rule of the profile "eyes"`)
+	list, err := w.client.ListModels(w.operator, &modelrouterv1.ListModelsRequest{})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"cheap", "eyes"}, list.GetProfiles())
+
+	w.apply(w.operator, &apply{Restrictions: []*modelrouterv1.Restriction{{Name: "no", Deny: []string{"main/small"}}}})
+	assert.Equal(t, "main/tiny", modelFor("cheap"))
+}

@@ -52,6 +52,9 @@ func TestAProposalIsRememberedOnlyOnceAcceptedAndUntilForgotten(t *testing.T) {
 		assert.Contains(t, memoryCLI(t, w.Member, "review", id), "差旅报销")
 		memoryCLI(t, w.Member, "accept", id)
 		assert.Contains(t, recalled(), "财务部")
+		memoryCLI(t, w.Member, "add", "travel", "Books trains", "--body", "See [[expenses]] and [[missing]].")
+		assert.Contains(t, outputOf(w.Member.Send(`do Memory_recall {"names":["travel"]}`)), "财务部", "a link is followed")
+		memoryCLI(t, w.Member, "forget", "travel")
 		assert.Contains(t, w.lastRequest().System, `- user/expenses (reference): "Files claims on Fridays"`)
 		assert.NotContains(t, w.lastRequest().System, "财务部", "bodies come on demand")
 

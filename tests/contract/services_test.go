@@ -44,7 +44,7 @@ func TestAMethodWithTheOptionIsAToolThatRunsAsTheUser(t *testing.T) {
 		for query, tool := range map[string]string{"approval request": "Approval_create", "my tasks": "Project_myItems", "把报告存到云盘": "File_upload"} {
 			assert.Contains(t, outputOf(w.Member.Send(`do ToolSearch {"query":"`+query+`"}`)), tool, "a tool that ranks low is still named")
 		}
-		assert.Contains(t, outputOf(w.Member.Send(`do ToolSearch {"query":"write a Word file"}`)), "an administrator must switch it on: Code_run")
+		assert.Contains(t, outputOf(w.Member.Send(`do ToolSearch {"query":"write a Word file"}`)), "an administrator must switch it on: Code_*, Browser_*.")
 		assert.Regexp(t, `use ToolSearch: it has tools for .*File, .*Project`, w.lastRequest().System)
 
 		assert.Contains(t, allowed(w.Member, `do ToolCall {"name":"Project_create","input":{"name":"Apollo"}}`), w.Member.Email)

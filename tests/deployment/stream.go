@@ -151,10 +151,10 @@ func (s *Stream) add(event Event) {
 	defer s.mu.Unlock()
 	t := s.user.T
 	assert.True(t, event.SessionID != "" && event.TurnID != "" && event.Delta == (event.SSEID == 0), "malformed event %.300s", event.Raw)
-	if event.Delta {
+	if event.Delta && event.BlockID != "" {
 		assert.Equal(t, s.open[event.BlockID], event.Offset, "live text is out of place: %.300s", event.Raw)
 		s.open[event.BlockID] += utf8.RuneCountInString(event.Content)
-	} else {
+	} else if !event.Delta {
 		if stored := s.events.Stored(); len(stored) > 0 {
 			assert.Equal(t, stored.Last().SSEID+1, event.SSEID, "an event was skipped or repeated")
 		}

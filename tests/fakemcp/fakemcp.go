@@ -173,7 +173,17 @@ func (s *Server) handler(tool Tool) server.ToolHandlerFunc {
 		if tool.Handle == nil {
 			return mcp.NewToolResultText("ok"), nil
 		}
-		return tool.Handle(ctx, call.Arguments).encode(), nil
+		return tool.Handle(context.WithValue(ctx, metaKey{}, request.Params.Meta), call.Arguments).encode(), nil
+	}
+}
+
+type metaKey struct{}
+
+// Report tells the client of a call's progress, if it asked. It takes Handle's context.
+func Report(ctx context.Context, done, total float64, message string) {
+	if meta, _ := ctx.Value(metaKey{}).(*mcp.Meta); meta != nil && meta.ProgressToken != nil {
+		_ = server.ServerFromContext(ctx).SendNotificationToClient(ctx, "notifications/progress",
+			map[string]any{"progressToken": meta.ProgressToken, "progress": done, "total": total, "message": message})
 	}
 }
 

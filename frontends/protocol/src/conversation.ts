@@ -61,6 +61,8 @@ export interface ToolItem {
   /** JSON text. */
   input: string;
   state: ToolState;
+  /** What the tool last reported. It counts only while the state is "running". */
+  progress?: string;
   output?: string;
   /** Set when output is an extract of a result that is stored whole. */
   whole?: WholeResult | undefined;

@@ -46,6 +46,7 @@ export type SdkMessage =
   | Message<"permission_request", "toolUseId" | "question" | "name" | "input", "agentId" | "description" | "options" | "kind" | "multiple">
   | Message<"snapshot_request", "toolUseId" | "surfaceId">
   | Message<"permission_response", "toolUseId" | "decision", "agentId" | "reason" | "answers">
+  | Message<"tool_progress", "toolUseId" | "content" | "delta">
   | Message<"tool_result", "toolUseId" | "output", "isError" | "images" | "durationMs" | "wholeBytes" | "reason" | "files">
   | Message<"a2ui", "message", "fallback">
   | Message<"artifact_saved", "artifactId", "surfaceId">

@@ -13,6 +13,7 @@ export function reduce(conversation: Conversation, events: readonly SdkMessage[]
   for (const event of events) {
     if (event.eventId) applyStored(draft, event, event.eventId);
     else if (event.type === "assistant_text" || event.type === "thinking") applyLive(draft, event);
+    else if (event.type === "tool_progress" && draft.state.turns.at(-1)?.id === event.turnId) advanceTool(draft.current(event.turnId), event);
   }
   return draft.state;
 }
@@ -110,6 +111,7 @@ function applyStored(draft: Draft, event: SdkMessage, eventId: number): void {
     case "rewound":
       return rewind(draft.root().turns, event);
     case "task_state":
+    case "tool_progress":
       return;
     default:
       event satisfies never; // A newer server's event is skipped.
@@ -155,7 +157,7 @@ function called({ name, input }: MessageOf<"tool_use">): { name: string; input: 
   return inner.name?.startsWith('"') && inner.input ? { name: JSON.parse(inner.name) as string, input: inner.input } : { name, input };
 }
 
-type ToolEvent = MessageOf<"permission_request" | "snapshot_request" | "permission_response" | "tool_result">;
+type ToolEvent = MessageOf<"permission_request" | "snapshot_request" | "permission_response" | "tool_progress" | "tool_result">;
 
 /** A sub-agent's own sub-agents go right after it. */
 function showAgent(turn: Turn, task: Task): void {
@@ -191,6 +193,8 @@ function toolChange(tool: ToolItem, event: ToolEvent): Partial<ToolItem> {
       const denied = decision === "deny" && tool.request?.type === "permission_request";
       return { state: denied ? "denied" : "running", answer: { decision, reason, answers } };
     }
+    case "tool_progress":
+      return { progress: event.content };
     case "tool_result": {
       const state = tool.state === "denied" ? "denied" : event.isError ? "failed" : "done";
       const whole = event.wholeBytes ? { sessionId: event.sessionId, toolUseId: event.toolUseId, bytes: event.wholeBytes } : undefined;

@@ -35,6 +35,8 @@ CREATE TABLE tooldispatch.calls (
     expires_at timestamptz NOT NULL,
     -- An ffai.tooldispatch.v1.Outcome, once settled and until erased.
     outcome    bytea,
+    -- What the tool has last reported, while it runs.
+    progress   text,
     PRIMARY KEY (org_id, user_id, session_id, id)
 );
 SELECT platform.isolate('tooldispatch.calls', 'SELECT, INSERT, UPDATE', true);

@@ -10,14 +10,14 @@ WITH entered AS (
 INSERT INTO outbox.events (org_id, body) SELECT entered.org_id, @audit::bytea FROM entered;
 
 -- name: RenewClaim :execrows
-UPDATE tooldispatch.calls SET expires_at = clock_timestamp() + make_interval(secs => @lease::float8)
+UPDATE tooldispatch.calls SET expires_at = clock_timestamp() + make_interval(secs => @lease::float8), progress = nullif(@progress::text, '')
 WHERE org_id = @org_id AND user_id = @user_id AND session_id = @session_id AND id = @id
     AND state = 'running' AND claim = @claim;
 
 -- name: FinishCall :execrows
 -- Settles a running call. With last_seen, only if its claim has not been renewed since.
 WITH settled AS (
-    UPDATE tooldispatch.calls c SET state = 'settled', outcome = @outcome
+    UPDATE tooldispatch.calls c SET state = 'settled', outcome = @outcome, progress = NULL
     WHERE c.org_id = @org_id AND c.user_id = @user_id AND c.session_id = @session_id AND c.id = @id
         AND c.state = 'running' AND c.expires_at = coalesce(sqlc.narg(last_seen)::timestamptz, c.expires_at)
     RETURNING c.org_id)
@@ -28,6 +28,9 @@ INSERT INTO outbox.events (org_id, body) SELECT settled.org_id, @audit::bytea FR
 SELECT state, outcome, expires_at,
     (clock_timestamp() > greatest(expires_at, pg_postmaster_start_time() + make_interval(secs => @lease::float8)))::boolean AS expired
 FROM tooldispatch.calls WHERE org_id = @org_id AND user_id = @user_id AND session_id = @session_id AND id = @id;
+
+-- name: GetProgress :one
+SELECT coalesce(max(progress), '')::text FROM tooldispatch.calls WHERE org_id = @org_id AND user_id = @user_id AND session_id = @session_id AND id = @id;
 
 -- name: AddGrant :exec
 WITH granted AS (
@@ -49,7 +52,7 @@ WHERE org_id = @org_id AND user_id = @user_id AND tenure = @tenure AND id < @bef
 DELETE FROM tooldispatch.grants WHERE org_id = @org_id AND user_id = @user_id AND id = @id RETURNING name, session_id;
 
 -- name: EraseCalls :exec
-UPDATE tooldispatch.calls SET state = 'settled', outcome = NULL
+UPDATE tooldispatch.calls SET state = 'settled', outcome = NULL, progress = NULL
 WHERE org_id = @org_id AND user_id = @user_id AND session_id = @session_id;
 
 -- name: DeleteGrants :exec

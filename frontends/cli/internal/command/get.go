@@ -85,7 +85,7 @@ func getModels(cmd *cobra.Command, client *api.Client, _ []string) error {
 	case list.Demo:
 		_ = say(cmd.ErrOrStderr(), i18n.T("no provider is configured, so the demo model answers"))
 	}
-	for _, model := range list.Models {
+	for _, model := range append(list.Models, list.Profiles...) {
 		if model == list.DefaultModel {
 			model = i18n.T("%s (default)", model)
 		}

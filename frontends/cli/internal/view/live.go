@@ -48,6 +48,9 @@ func (v *live) Show(event api.Event) error {
 		v.display(event.Fallback)
 	case event.Type == sdkmessage.Thinking && event.Delta && len(v.text) == 0:
 		v.screen.draw(nil, []string{markdown.Faint(i18n.T("Thinking…"))})
+	case event.Type == sdkmessage.ToolProgress && len(v.text) == 0:
+		lastLine := event.Content[strings.LastIndexAny(event.Content, "\r\n")+1:]
+		v.screen.draw(nil, []string{markdown.Faint("… " + summary(lastLine))})
 	case event.Type == sdkmessage.BlockDiscarded && event.BlockId == v.blockID, event.Type == sdkmessage.Result:
 		v.withdraw()
 	}

@@ -32,6 +32,7 @@ export function ToolCard({ tool, onOpenResult }: { tool: ToolItem; onOpenResult?
   const title = useToolTitle(tool.name);
   const { whole } = tool;
   const state = tool.state === "waiting" && tool.request?.type === "snapshot_request" ? "running" : tool.state;
+  const progress = state === "running" ? tool.progress : undefined;
   const summary = (
     <>
       <StateIcon state={state} />
@@ -40,11 +41,13 @@ export function ToolCard({ tool, onOpenResult }: { tool: ToolItem; onOpenResult?
         {t[state]}
         {(tool.durationMs || state === "done") && ` · ${formatDuration(tool.durationMs ?? 0)}`}
       </span>
+      {progress && <span className="ff-tool-progress ff-quiet">{progress.split(/[\r\n]/).at(-1)}</span>}
     </>
   );
   return (
     <Fold className="ff-tool" summary={summary}>
       <Section title={title ? `${t.input} · ${tool.name}` : t.input} text={tool.input} exact />
+      {progress && <Section title={t.output} text={progress} />}
       {tool.output !== undefined && <Section title={t.output} text={tool.output} />}
       {whole && onOpenResult && (
         <button type="button" className="ff-fold ff-whole" onClick={() => onOpenResult(whole)}>

@@ -1575,7 +1575,9 @@ type ListModelsResponse struct {
 	// The organisation has no provider, so the demo model answers.
 	Demo bool `protobuf:"varint,3,opt,name=demo,proto3" json:"demo,omitempty"`
 	// The same models, with their windows, prices and abilities as in force.
-	Details       []*Model `protobuf:"bytes,4,rep,name=details,proto3" json:"details,omitempty"`
+	Details []*Model `protobuf:"bytes,4,rep,name=details,proto3" json:"details,omitempty"`
+	// The routing profiles that the caller can name in a model's place.
+	Profiles      []string `protobuf:"bytes,5,rep,name=profiles,proto3" json:"profiles,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1634,6 +1636,13 @@ func (x *ListModelsResponse) GetDemo() bool {
 func (x *ListModelsResponse) GetDetails() []*Model {
 	if x != nil {
 		return x.Details
+	}
+	return nil
+}
+
+func (x *ListModelsResponse) GetProfiles() []string {
+	if x != nil {
+		return x.Profiles
 	}
 	return nil
 }
@@ -2137,12 +2146,13 @@ const file_ffai_modelrouter_v1_modelrouter_proto_rawDesc = "" +
 	"\x06window\x18y \x01(\v2\x1b.ffai.modelrouter.v1.WindowR\x06window\"I\n" +
 	"\x11ListModelsRequest\x12\"\n" +
 	"\aproject\x18\x01 \x01(\tB\b\xfaB\x05r\x03\x18\x80\x01R\aproject\x12\x10\n" +
-	"\x03all\x18\x02 \x01(\bR\x03all\"\x9b\x01\n" +
+	"\x03all\x18\x02 \x01(\bR\x03all\"\xb7\x01\n" +
 	"\x12ListModelsResponse\x12\x16\n" +
 	"\x06models\x18\x01 \x03(\tR\x06models\x12#\n" +
 	"\rdefault_model\x18\x02 \x01(\tR\fdefaultModel\x12\x12\n" +
 	"\x04demo\x18\x03 \x01(\bR\x04demo\x124\n" +
-	"\adetails\x18\x04 \x03(\v2\x1a.ffai.modelrouter.v1.ModelR\adetails\"\x94\x04\n" +
+	"\adetails\x18\x04 \x03(\v2\x1a.ffai.modelrouter.v1.ModelR\adetails\x12\x1a\n" +
+	"\bprofiles\x18\x05 \x03(\tR\bprofiles\"\x94\x04\n" +
 	"\x12ApplyConfigRequest\x12\x17\n" +
 	"\adry_run\x18\x01 \x01(\bR\x06dryRun\x12'\n" +
 	"\x0fplanned_secrets\x18\x02 \x03(\tR\x0eplannedSecrets\x12;\n" +

@@ -165,8 +165,10 @@ func (x *RoutingRule) GetShadow() bool {
 
 // Pattern matches when every field that is set does. See Signals.
 type Pattern struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	TaskType string                 `protobuf:"bytes,1,opt,name=task_type,json=taskType,proto3" json:"task_type,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A name, such as "cheap", that a request can give as its model. Such a request is routed by that profile's rules alone.
+	Profile  string `protobuf:"bytes,30,opt,name=profile,proto3" json:"profile,omitempty"`
+	TaskType string `protobuf:"bytes,1,opt,name=task_type,json=taskType,proto3" json:"task_type,omitempty"`
 	// May hold "*".
 	ToolName     string `protobuf:"bytes,2,opt,name=tool_name,json=toolName,proto3" json:"tool_name,omitempty"`
 	SubAgentType string `protobuf:"bytes,3,opt,name=sub_agent_type,json=subAgentType,proto3" json:"sub_agent_type,omitempty"`
@@ -226,6 +228,13 @@ func (x *Pattern) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Pattern.ProtoReflect.Descriptor instead.
 func (*Pattern) Descriptor() ([]byte, []int) {
 	return file_ffai_modelrouter_v1_policy_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Pattern) GetProfile() string {
+	if x != nil {
+		return x.Profile
+	}
+	return ""
 }
 
 func (x *Pattern) GetTaskType() string {
@@ -1469,8 +1478,9 @@ const file_ffai_modelrouter_v1_policy_proto_rawDesc = "" +
 	"\x06strict\x18\n" +
 	" \x01(\bR\x06strict\x12\x16\n" +
 	"\x06shadow\x18\v \x01(\bR\x06shadowB\t\n" +
-	"\a_active\"\xbd\t\n" +
-	"\aPattern\x12$\n" +
+	"\a_active\"\xfd\t\n" +
+	"\aPattern\x12>\n" +
+	"\aprofile\x18\x1e \x01(\tB$\xfaB!r\x1f2\x17^[\\p{L}\\p{N}._-]{0,64}$Z\x04autoR\aprofile\x12$\n" +
 	"\ttask_type\x18\x01 \x01(\tB\a\xfaB\x04r\x02\x18@R\btaskType\x12%\n" +
 	"\ttool_name\x18\x02 \x01(\tB\b\xfaB\x05r\x03\x18\x80\x01R\btoolName\x12.\n" +
 	"\x0esub_agent_type\x18\x03 \x01(\tB\b\xfaB\x05r\x03\x18\x80\x01R\fsubAgentType\x12+\n" +

@@ -260,6 +260,28 @@ func (m *Pattern) validate(all bool) error {
 
 	var errors []error
 
+	if _, ok := _Pattern_Profile_NotInLookup[m.GetProfile()]; ok {
+		err := PatternValidationError{
+			field:  "Profile",
+			reason: "value must not be in list [auto]",
+		}
+		if !all {
+			return err
+		}
+		errors = append(errors, err)
+	}
+
+	if !_Pattern_Profile_Pattern.MatchString(m.GetProfile()) {
+		err := PatternValidationError{
+			field:  "Profile",
+			reason: "value does not match regex pattern \"^[\\\\p{L}\\\\p{N}._-]{0,64}$\"",
+		}
+		if !all {
+			return err
+		}
+		errors = append(errors, err)
+	}
+
 	if utf8.RuneCountInString(m.GetTaskType()) > 64 {
 		err := PatternValidationError{
 			field:  "TaskType",
@@ -688,6 +710,12 @@ var _ interface {
 	Cause() error
 	ErrorName() string
 } = PatternValidationError{}
+
+var _Pattern_Profile_NotInLookup = map[string]struct{}{
+	"auto": {},
+}
+
+var _Pattern_Profile_Pattern = regexp.MustCompile("^[\\p{L}\\p{N}._-]{0,64}$")
 
 var _Pattern_Complexity_InLookup = map[string]struct{}{
 	"":       {},

@@ -2754,12 +2754,13 @@ func (x *Summary) GetFill() *Fill {
 }
 
 // Notice tells a session's readers, over NATS, what has just happened. With
-// neither field set, it tells them to read Postgres.
+// no field set, it tells them to read Postgres.
 type Notice struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A Commit, as stored.
-	Commit        []byte    `protobuf:"bytes,1,opt,name=commit,proto3" json:"commit,omitempty"`
-	Live          *LiveText `protobuf:"bytes,2,opt,name=live,proto3" json:"live,omitempty"`
+	Commit        []byte        `protobuf:"bytes,1,opt,name=commit,proto3" json:"commit,omitempty"`
+	Live          *LiveText     `protobuf:"bytes,2,opt,name=live,proto3" json:"live,omitempty"`
+	Progress      *CallProgress `protobuf:"bytes,3,opt,name=progress,proto3" json:"progress,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2808,6 +2809,66 @@ func (x *Notice) GetLive() *LiveText {
 	return nil
 }
 
+func (x *Notice) GetProgress() *CallProgress {
+	if x != nil {
+		return x.Progress
+	}
+	return nil
+}
+
+// CallProgress is what a running tool has last reported.
+type CallProgress struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	CallId        string                 `protobuf:"bytes,1,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
+	Text          string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallProgress) Reset() {
+	*x = CallProgress{}
+	mi := &file_ffai_queryengine_v1_log_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallProgress) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallProgress) ProtoMessage() {}
+
+func (x *CallProgress) ProtoReflect() protoreflect.Message {
+	mi := &file_ffai_queryengine_v1_log_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallProgress.ProtoReflect.Descriptor instead.
+func (*CallProgress) Descriptor() ([]byte, []int) {
+	return file_ffai_queryengine_v1_log_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *CallProgress) GetCallId() string {
+	if x != nil {
+		return x.CallId
+	}
+	return ""
+}
+
+func (x *CallProgress) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 // LiveText is part of a block that a model is still writing.
 type LiveText struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -2822,7 +2883,7 @@ type LiveText struct {
 
 func (x *LiveText) Reset() {
 	*x = LiveText{}
-	mi := &file_ffai_queryengine_v1_log_proto_msgTypes[28]
+	mi := &file_ffai_queryengine_v1_log_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2834,7 +2895,7 @@ func (x *LiveText) String() string {
 func (*LiveText) ProtoMessage() {}
 
 func (x *LiveText) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_queryengine_v1_log_proto_msgTypes[28]
+	mi := &file_ffai_queryengine_v1_log_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2847,7 +2908,7 @@ func (x *LiveText) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LiveText.ProtoReflect.Descriptor instead.
 func (*LiveText) Descriptor() ([]byte, []int) {
-	return file_ffai_queryengine_v1_log_proto_rawDescGZIP(), []int{28}
+	return file_ffai_queryengine_v1_log_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *LiveText) GetBlock() int64 {
@@ -2894,7 +2955,7 @@ type Nudge struct {
 
 func (x *Nudge) Reset() {
 	*x = Nudge{}
-	mi := &file_ffai_queryengine_v1_log_proto_msgTypes[29]
+	mi := &file_ffai_queryengine_v1_log_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2906,7 +2967,7 @@ func (x *Nudge) String() string {
 func (*Nudge) ProtoMessage() {}
 
 func (x *Nudge) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_queryengine_v1_log_proto_msgTypes[29]
+	mi := &file_ffai_queryengine_v1_log_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2919,7 +2980,7 @@ func (x *Nudge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Nudge.ProtoReflect.Descriptor instead.
 func (*Nudge) Descriptor() ([]byte, []int) {
-	return file_ffai_queryengine_v1_log_proto_rawDescGZIP(), []int{29}
+	return file_ffai_queryengine_v1_log_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Nudge) GetSessionId() string {
@@ -3191,10 +3252,14 @@ const file_ffai_queryengine_v1_log_proto_rawDesc = "" +
 	"\x05usage\x18\x02 \x01(\v2\x13.ffai.chat.v1.UsageR\x05usage\x12\"\n" +
 	"\rlast_event_id\x18\x03 \x01(\x03R\vlastEventId\x123\n" +
 	"\x04turn\x18\x04 \x01(\v2\x1f.ffai.queryengine.v1.ActiveTurnR\x04turn\x12-\n" +
-	"\x04fill\x18x \x01(\v2\x19.ffai.queryengine.v1.FillR\x04fill\"S\n" +
+	"\x04fill\x18x \x01(\v2\x19.ffai.queryengine.v1.FillR\x04fill\"\x92\x01\n" +
 	"\x06Notice\x12\x16\n" +
 	"\x06commit\x18\x01 \x01(\fR\x06commit\x121\n" +
-	"\x04live\x18\x02 \x01(\v2\x1d.ffai.queryengine.v1.LiveTextR\x04live\"h\n" +
+	"\x04live\x18\x02 \x01(\v2\x1d.ffai.queryengine.v1.LiveTextR\x04live\x12=\n" +
+	"\bprogress\x18\x03 \x01(\v2!.ffai.queryengine.v1.CallProgressR\bprogress\";\n" +
+	"\fCallProgress\x12\x17\n" +
+	"\acall_id\x18\x01 \x01(\tR\x06callId\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"h\n" +
 	"\bLiveText\x12\x14\n" +
 	"\x05block\x18\x01 \x01(\x03R\x05block\x12\x1a\n" +
 	"\bthinking\x18\x02 \x01(\bR\bthinking\x12\x16\n" +
@@ -3226,7 +3291,7 @@ func file_ffai_queryengine_v1_log_proto_rawDescGZIP() []byte {
 }
 
 var file_ffai_queryengine_v1_log_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_ffai_queryengine_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_ffai_queryengine_v1_log_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_ffai_queryengine_v1_log_proto_goTypes = []any{
 	(Phase)(0),                // 0: ffai.queryengine.v1.Phase
 	(*Commit)(nil),            // 1: ffai.queryengine.v1.Commit
@@ -3257,27 +3322,28 @@ var file_ffai_queryengine_v1_log_proto_goTypes = []any{
 	(*TurnEnded)(nil),         // 26: ffai.queryengine.v1.TurnEnded
 	(*Summary)(nil),           // 27: ffai.queryengine.v1.Summary
 	(*Notice)(nil),            // 28: ffai.queryengine.v1.Notice
-	(*LiveText)(nil),          // 29: ffai.queryengine.v1.LiveText
-	(*Nudge)(nil),             // 30: ffai.queryengine.v1.Nudge
-	(*v1.Usage)(nil),          // 31: ffai.chat.v1.Usage
-	(*Summarized)(nil),        // 32: ffai.queryengine.v1.Summarized
-	(*TodosWritten)(nil),      // 33: ffai.queryengine.v1.TodosWritten
-	(*TaskChanged)(nil),       // 34: ffai.queryengine.v1.TaskChanged
-	(*Notified)(nil),          // 35: ffai.queryengine.v1.Notified
-	(*Jotted)(nil),            // 36: ffai.queryengine.v1.Jotted
-	(*v11.Paused)(nil),        // 37: ffai.tooldispatch.v1.Paused
-	(*v12.Task)(nil),          // 38: ffai.modelrouter.v1.Task
-	(*Lineage)(nil),           // 39: ffai.queryengine.v1.Lineage
-	(*v11.Narrowing)(nil),     // 40: ffai.tooldispatch.v1.Narrowing
-	(*Fill)(nil),              // 41: ffai.queryengine.v1.Fill
-	(*CompactionRequest)(nil), // 42: ffai.queryengine.v1.CompactionRequest
-	(*Assignment)(nil),        // 43: ffai.queryengine.v1.Assignment
-	(*v1.Message)(nil),        // 44: ffai.chat.v1.Message
-	(*Provenance)(nil),        // 45: ffai.queryengine.v1.Provenance
-	(*Compaction)(nil),        // 46: ffai.queryengine.v1.Compaction
-	(*v1.ToolResult)(nil),     // 47: ffai.chat.v1.ToolResult
-	(*v1.DisplayChange)(nil),  // 48: ffai.chat.v1.DisplayChange
-	(*ActiveTurn)(nil),        // 49: ffai.queryengine.v1.ActiveTurn
+	(*CallProgress)(nil),      // 29: ffai.queryengine.v1.CallProgress
+	(*LiveText)(nil),          // 30: ffai.queryengine.v1.LiveText
+	(*Nudge)(nil),             // 31: ffai.queryengine.v1.Nudge
+	(*v1.Usage)(nil),          // 32: ffai.chat.v1.Usage
+	(*Summarized)(nil),        // 33: ffai.queryengine.v1.Summarized
+	(*TodosWritten)(nil),      // 34: ffai.queryengine.v1.TodosWritten
+	(*TaskChanged)(nil),       // 35: ffai.queryengine.v1.TaskChanged
+	(*Notified)(nil),          // 36: ffai.queryengine.v1.Notified
+	(*Jotted)(nil),            // 37: ffai.queryengine.v1.Jotted
+	(*v11.Paused)(nil),        // 38: ffai.tooldispatch.v1.Paused
+	(*v12.Task)(nil),          // 39: ffai.modelrouter.v1.Task
+	(*Lineage)(nil),           // 40: ffai.queryengine.v1.Lineage
+	(*v11.Narrowing)(nil),     // 41: ffai.tooldispatch.v1.Narrowing
+	(*Fill)(nil),              // 42: ffai.queryengine.v1.Fill
+	(*CompactionRequest)(nil), // 43: ffai.queryengine.v1.CompactionRequest
+	(*Assignment)(nil),        // 44: ffai.queryengine.v1.Assignment
+	(*v1.Message)(nil),        // 45: ffai.chat.v1.Message
+	(*Provenance)(nil),        // 46: ffai.queryengine.v1.Provenance
+	(*Compaction)(nil),        // 47: ffai.queryengine.v1.Compaction
+	(*v1.ToolResult)(nil),     // 48: ffai.chat.v1.ToolResult
+	(*v1.DisplayChange)(nil),  // 49: ffai.chat.v1.DisplayChange
+	(*ActiveTurn)(nil),        // 50: ffai.queryengine.v1.ActiveTurn
 }
 var file_ffai_queryengine_v1_log_proto_depIdxs = []int32{
 	2,  // 0: ffai.queryengine.v1.Commit.head:type_name -> ffai.queryengine.v1.Head
@@ -3294,7 +3360,7 @@ var file_ffai_queryengine_v1_log_proto_depIdxs = []int32{
 	24, // 11: ffai.queryengine.v1.Entry.cancel_requested:type_name -> ffai.queryengine.v1.CancelRequested
 	25, // 12: ffai.queryengine.v1.Entry.recovered:type_name -> ffai.queryengine.v1.Recovered
 	26, // 13: ffai.queryengine.v1.Entry.turn_ended:type_name -> ffai.queryengine.v1.TurnEnded
-	31, // 14: ffai.queryengine.v1.Entry.spent:type_name -> ffai.chat.v1.Usage
+	32, // 14: ffai.queryengine.v1.Entry.spent:type_name -> ffai.chat.v1.Usage
 	8,  // 15: ffai.queryengine.v1.Entry.rewound:type_name -> ffai.queryengine.v1.Rewound
 	9,  // 16: ffai.queryengine.v1.Entry.failed_over:type_name -> ffai.queryengine.v1.FailedOver
 	10, // 17: ffai.queryengine.v1.Entry.moved:type_name -> ffai.queryengine.v1.Project
@@ -3302,52 +3368,53 @@ var file_ffai_queryengine_v1_log_proto_depIdxs = []int32{
 	12, // 19: ffai.queryengine.v1.Entry.artifact_saved:type_name -> ffai.queryengine.v1.ArtifactSaved
 	22, // 20: ffai.queryengine.v1.Entry.call_handed:type_name -> ffai.queryengine.v1.CallHanded
 	14, // 21: ffai.queryengine.v1.Entry.mode_switched:type_name -> ffai.queryengine.v1.ModeSwitched
-	32, // 22: ffai.queryengine.v1.Entry.summarized:type_name -> ffai.queryengine.v1.Summarized
+	33, // 22: ffai.queryengine.v1.Entry.summarized:type_name -> ffai.queryengine.v1.Summarized
 	17, // 23: ffai.queryengine.v1.Entry.compacted:type_name -> ffai.queryengine.v1.Compacted
 	6,  // 24: ffai.queryengine.v1.Entry.command_run:type_name -> ffai.queryengine.v1.CommandRun
 	7,  // 25: ffai.queryengine.v1.Entry.sent_back:type_name -> ffai.queryengine.v1.SentBack
-	33, // 26: ffai.queryengine.v1.Entry.todos_written:type_name -> ffai.queryengine.v1.TodosWritten
-	34, // 27: ffai.queryengine.v1.Entry.task_changed:type_name -> ffai.queryengine.v1.TaskChanged
-	35, // 28: ffai.queryengine.v1.Entry.notified:type_name -> ffai.queryengine.v1.Notified
-	36, // 29: ffai.queryengine.v1.Entry.jotted:type_name -> ffai.queryengine.v1.Jotted
+	34, // 26: ffai.queryengine.v1.Entry.todos_written:type_name -> ffai.queryengine.v1.TodosWritten
+	35, // 27: ffai.queryengine.v1.Entry.task_changed:type_name -> ffai.queryengine.v1.TaskChanged
+	36, // 28: ffai.queryengine.v1.Entry.notified:type_name -> ffai.queryengine.v1.Notified
+	37, // 29: ffai.queryengine.v1.Entry.jotted:type_name -> ffai.queryengine.v1.Jotted
 	21, // 30: ffai.queryengine.v1.Entry.relayed:type_name -> ffai.queryengine.v1.Relayed
 	26, // 31: ffai.queryengine.v1.Entry.concluded:type_name -> ffai.queryengine.v1.TurnEnded
-	37, // 32: ffai.queryengine.v1.Entry.paused:type_name -> ffai.tooldispatch.v1.Paused
-	38, // 33: ffai.queryengine.v1.TurnStarted.routing:type_name -> ffai.modelrouter.v1.Task
-	39, // 34: ffai.queryengine.v1.TurnStarted.lineage:type_name -> ffai.queryengine.v1.Lineage
-	40, // 35: ffai.queryengine.v1.TurnStarted.inherited:type_name -> ffai.tooldispatch.v1.Narrowing
-	41, // 36: ffai.queryengine.v1.TurnStarted.expected_fill:type_name -> ffai.queryengine.v1.Fill
-	42, // 37: ffai.queryengine.v1.TurnStarted.compaction:type_name -> ffai.queryengine.v1.CompactionRequest
-	43, // 38: ffai.queryengine.v1.TurnStarted.assignment:type_name -> ffai.queryengine.v1.Assignment
-	44, // 39: ffai.queryengine.v1.UserMessage.message:type_name -> ffai.chat.v1.Message
-	40, // 40: ffai.queryengine.v1.UserMessage.narrowing:type_name -> ffai.tooldispatch.v1.Narrowing
-	45, // 41: ffai.queryengine.v1.UserMessage.provenance:type_name -> ffai.queryengine.v1.Provenance
-	44, // 42: ffai.queryengine.v1.SentBack.message:type_name -> ffai.chat.v1.Message
+	38, // 32: ffai.queryengine.v1.Entry.paused:type_name -> ffai.tooldispatch.v1.Paused
+	39, // 33: ffai.queryengine.v1.TurnStarted.routing:type_name -> ffai.modelrouter.v1.Task
+	40, // 34: ffai.queryengine.v1.TurnStarted.lineage:type_name -> ffai.queryengine.v1.Lineage
+	41, // 35: ffai.queryengine.v1.TurnStarted.inherited:type_name -> ffai.tooldispatch.v1.Narrowing
+	42, // 36: ffai.queryengine.v1.TurnStarted.expected_fill:type_name -> ffai.queryengine.v1.Fill
+	43, // 37: ffai.queryengine.v1.TurnStarted.compaction:type_name -> ffai.queryengine.v1.CompactionRequest
+	44, // 38: ffai.queryengine.v1.TurnStarted.assignment:type_name -> ffai.queryengine.v1.Assignment
+	45, // 39: ffai.queryengine.v1.UserMessage.message:type_name -> ffai.chat.v1.Message
+	41, // 40: ffai.queryengine.v1.UserMessage.narrowing:type_name -> ffai.tooldispatch.v1.Narrowing
+	46, // 41: ffai.queryengine.v1.UserMessage.provenance:type_name -> ffai.queryengine.v1.Provenance
+	45, // 42: ffai.queryengine.v1.SentBack.message:type_name -> ffai.chat.v1.Message
 	13, // 43: ffai.queryengine.v1.ModeSwitched.mode:type_name -> ffai.queryengine.v1.Mode
-	44, // 44: ffai.queryengine.v1.ModelAnswered.message:type_name -> ffai.chat.v1.Message
-	31, // 45: ffai.queryengine.v1.ModelAnswered.usage:type_name -> ffai.chat.v1.Usage
+	45, // 44: ffai.queryengine.v1.ModelAnswered.message:type_name -> ffai.chat.v1.Message
+	32, // 45: ffai.queryengine.v1.ModelAnswered.usage:type_name -> ffai.chat.v1.Usage
 	16, // 46: ffai.queryengine.v1.ModelAnswered.shape:type_name -> ffai.queryengine.v1.Shape
-	41, // 47: ffai.queryengine.v1.ModelAnswered.fill:type_name -> ffai.queryengine.v1.Fill
-	46, // 48: ffai.queryengine.v1.Compacted.compaction:type_name -> ffai.queryengine.v1.Compaction
+	42, // 47: ffai.queryengine.v1.ModelAnswered.fill:type_name -> ffai.queryengine.v1.Fill
+	47, // 48: ffai.queryengine.v1.Compacted.compaction:type_name -> ffai.queryengine.v1.Compaction
 	16, // 49: ffai.queryengine.v1.Compacted.shape:type_name -> ffai.queryengine.v1.Shape
-	41, // 50: ffai.queryengine.v1.Compacted.fill:type_name -> ffai.queryengine.v1.Fill
+	42, // 50: ffai.queryengine.v1.Compacted.fill:type_name -> ffai.queryengine.v1.Fill
 	19, // 51: ffai.queryengine.v1.Relayed.asked:type_name -> ffai.queryengine.v1.ApprovalAsked
 	20, // 52: ffai.queryengine.v1.Relayed.answered:type_name -> ffai.queryengine.v1.ApprovalAnswered
-	47, // 53: ffai.queryengine.v1.CallSettled.result:type_name -> ffai.chat.v1.ToolResult
-	48, // 54: ffai.queryengine.v1.CallSettled.displays:type_name -> ffai.chat.v1.DisplayChange
-	40, // 55: ffai.queryengine.v1.CallSettled.narrowing:type_name -> ffai.tooldispatch.v1.Narrowing
-	31, // 56: ffai.queryengine.v1.TurnEnded.usage:type_name -> ffai.chat.v1.Usage
+	48, // 53: ffai.queryengine.v1.CallSettled.result:type_name -> ffai.chat.v1.ToolResult
+	49, // 54: ffai.queryengine.v1.CallSettled.displays:type_name -> ffai.chat.v1.DisplayChange
+	41, // 55: ffai.queryengine.v1.CallSettled.narrowing:type_name -> ffai.tooldispatch.v1.Narrowing
+	32, // 56: ffai.queryengine.v1.TurnEnded.usage:type_name -> ffai.chat.v1.Usage
 	13, // 57: ffai.queryengine.v1.Summary.mode:type_name -> ffai.queryengine.v1.Mode
-	31, // 58: ffai.queryengine.v1.Summary.usage:type_name -> ffai.chat.v1.Usage
-	49, // 59: ffai.queryengine.v1.Summary.turn:type_name -> ffai.queryengine.v1.ActiveTurn
-	41, // 60: ffai.queryengine.v1.Summary.fill:type_name -> ffai.queryengine.v1.Fill
-	29, // 61: ffai.queryengine.v1.Notice.live:type_name -> ffai.queryengine.v1.LiveText
-	29, // 62: ffai.queryengine.v1.Nudge.resend:type_name -> ffai.queryengine.v1.LiveText
-	63, // [63:63] is the sub-list for method output_type
-	63, // [63:63] is the sub-list for method input_type
-	63, // [63:63] is the sub-list for extension type_name
-	63, // [63:63] is the sub-list for extension extendee
-	0,  // [0:63] is the sub-list for field type_name
+	32, // 58: ffai.queryengine.v1.Summary.usage:type_name -> ffai.chat.v1.Usage
+	50, // 59: ffai.queryengine.v1.Summary.turn:type_name -> ffai.queryengine.v1.ActiveTurn
+	42, // 60: ffai.queryengine.v1.Summary.fill:type_name -> ffai.queryengine.v1.Fill
+	30, // 61: ffai.queryengine.v1.Notice.live:type_name -> ffai.queryengine.v1.LiveText
+	29, // 62: ffai.queryengine.v1.Notice.progress:type_name -> ffai.queryengine.v1.CallProgress
+	30, // 63: ffai.queryengine.v1.Nudge.resend:type_name -> ffai.queryengine.v1.LiveText
+	64, // [64:64] is the sub-list for method output_type
+	64, // [64:64] is the sub-list for method input_type
+	64, // [64:64] is the sub-list for extension type_name
+	64, // [64:64] is the sub-list for extension extendee
+	0,  // [0:64] is the sub-list for field type_name
 }
 
 func init() { file_ffai_queryengine_v1_log_proto_init() }
@@ -3399,7 +3466,7 @@ func file_ffai_queryengine_v1_log_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ffai_queryengine_v1_log_proto_rawDesc), len(file_ffai_queryengine_v1_log_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   30,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

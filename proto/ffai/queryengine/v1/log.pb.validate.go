@@ -5094,6 +5094,35 @@ func (m *Notice) validate(all bool) error {
 		}
 	}
 
+	if all {
+		switch v := interface{}(m.GetProgress()).(type) {
+		case interface{ ValidateAll() error }:
+			if err := v.ValidateAll(); err != nil {
+				errors = append(errors, NoticeValidationError{
+					field:  "Progress",
+					reason: "embedded message failed validation",
+					cause:  err,
+				})
+			}
+		case interface{ Validate() error }:
+			if err := v.Validate(); err != nil {
+				errors = append(errors, NoticeValidationError{
+					field:  "Progress",
+					reason: "embedded message failed validation",
+					cause:  err,
+				})
+			}
+		}
+	} else if v, ok := interface{}(m.GetProgress()).(interface{ Validate() error }); ok {
+		if err := v.Validate(); err != nil {
+			return NoticeValidationError{
+				field:  "Progress",
+				reason: "embedded message failed validation",
+				cause:  err,
+			}
+		}
+	}
+
 	if len(errors) > 0 {
 		return NoticeMultiError(errors)
 	}
@@ -5170,6 +5199,109 @@ var _ interface {
 	Cause() error
 	ErrorName() string
 } = NoticeValidationError{}
+
+// Validate checks the field values on CallProgress with the rules defined in
+// the proto definition for this message. If any rules are violated, the first
+// error encountered is returned, or nil if there are no violations.
+func (m *CallProgress) Validate() error {
+	return m.validate(false)
+}
+
+// ValidateAll checks the field values on CallProgress with the rules defined
+// in the proto definition for this message. If any rules are violated, the
+// result is a list of violation errors wrapped in CallProgressMultiError, or
+// nil if none found.
+func (m *CallProgress) ValidateAll() error {
+	return m.validate(true)
+}
+
+func (m *CallProgress) validate(all bool) error {
+	if m == nil {
+		return nil
+	}
+
+	var errors []error
+
+	// no validation rules for CallId
+
+	// no validation rules for Text
+
+	if len(errors) > 0 {
+		return CallProgressMultiError(errors)
+	}
+
+	return nil
+}
+
+// CallProgressMultiError is an error wrapping multiple validation errors
+// returned by CallProgress.ValidateAll() if the designated constraints aren't met.
+type CallProgressMultiError []error
+
+// Error returns a concatenation of all the error messages it wraps.
+func (m CallProgressMultiError) Error() string {
+	msgs := make([]string, 0, len(m))
+	for _, err := range m {
+		msgs = append(msgs, err.Error())
+	}
+	return strings.Join(msgs, "; ")
+}
+
+// AllErrors returns a list of validation violation errors.
+func (m CallProgressMultiError) AllErrors() []error { return m }
+
+// CallProgressValidationError is the validation error returned by
+// CallProgress.Validate if the designated constraints aren't met.
+type CallProgressValidationError struct {
+	field  string
+	reason string
+	cause  error
+	key    bool
+}
+
+// Field function returns field value.
+func (e CallProgressValidationError) Field() string { return e.field }
+
+// Reason function returns reason value.
+func (e CallProgressValidationError) Reason() string { return e.reason }
+
+// Cause function returns cause value.
+func (e CallProgressValidationError) Cause() error { return e.cause }
+
+// Key function returns key value.
+func (e CallProgressValidationError) Key() bool { return e.key }
+
+// ErrorName returns error name.
+func (e CallProgressValidationError) ErrorName() string { return "CallProgressValidationError" }
+
+// Error satisfies the builtin error interface
+func (e CallProgressValidationError) Error() string {
+	cause := ""
+	if e.cause != nil {
+		cause = fmt.Sprintf(" | caused by: %v", e.cause)
+	}
+
+	key := ""
+	if e.key {
+		key = "key for "
+	}
+
+	return fmt.Sprintf(
+		"invalid %sCallProgress.%s: %s%s",
+		key,
+		e.field,
+		e.reason,
+		cause)
+}
+
+var _ error = CallProgressValidationError{}
+
+var _ interface {
+	Field() string
+	Reason() string
+	Key() bool
+	Cause() error
+	ErrorName() string
+} = CallProgressValidationError{}
 
 // Validate checks the field values on LiveText with the rules defined in the
 // proto definition for this message. If any rules are violated, the first

@@ -145,7 +145,9 @@ type Command struct {
 	Limits     *Limits `protobuf:"bytes,7,opt,name=limits,proto3" json:"limits,omitempty"`
 	// Gives the command this conversation's files in its working directory, and
 	// the user's workspace as its home. What it makes joins the conversation.
-	SessionId     string `protobuf:"bytes,8,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	SessionId string `protobuf:"bytes,8,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// In place of the sandbox's own image. Only the operator may have chosen it.
+	Image         string `protobuf:"bytes,9,opt,name=image,proto3" json:"image,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -232,6 +234,13 @@ func (x *Command) GetLimits() *Limits {
 func (x *Command) GetSessionId() string {
 	if x != nil {
 		return x.SessionId
+	}
+	return ""
+}
+
+func (x *Command) GetImage() string {
+	if x != nil {
+		return x.Image
 	}
 	return ""
 }
@@ -704,7 +713,7 @@ const file_ffai_sandboxrunner_v1_sandbox_proto_rawDesc = "" +
 	"\acommand\x18\x01 \x01(\v2\x1e.ffai.sandboxrunner.v1.CommandH\x00R\acommand\x12\x16\n" +
 	"\x05stdin\x18\x02 \x01(\fH\x00R\x05stdin\x12\x1b\n" +
 	"\x05token\x18\x03 \x01(\tB\x03\x80\x01\x01H\x00R\x05tokenB\f\n" +
-	"\x05event\x12\x03\xf8B\x01\"\xd1\x04\n" +
+	"\x05event\x12\x03\xf8B\x01\"\x99\x05\n" +
 	"\aCommand\x12\x1c\n" +
 	"\x04argv\x18\x01 \x03(\tB\b\xfaB\x05\x92\x01\x02\b\x01R\x04argv\x12>\n" +
 	"\x03env\x18\x02 \x03(\v2'.ffai.sandboxrunner.v1.Command.EnvEntryB\x03\x80\x01\x01R\x03env\x12D\n" +
@@ -715,7 +724,8 @@ const file_ffai_sandboxrunner_v1_sandbox_proto_rawDesc = "" +
 	"byOperator\x125\n" +
 	"\x06limits\x18\a \x01(\v2\x1d.ffai.sandboxrunner.v1.LimitsR\x06limits\x12*\n" +
 	"\n" +
-	"session_id\x18\b \x01(\tB\v\xfaB\br\x06\xd0\x01\x01\xb0\x01\x01R\tsessionId\x1a6\n" +
+	"session_id\x18\b \x01(\tB\v\xfaB\br\x06\xd0\x01\x01\xb0\x01\x01R\tsessionId\x12F\n" +
+	"\x05image\x18\t \x01(\tB0\xfaB-r+2)^([A-Za-z0-9/][A-Za-z0-9_./:@-]{0,511})?$R\x05image\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +

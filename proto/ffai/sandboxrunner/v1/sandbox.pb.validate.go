@@ -320,6 +320,17 @@ func (m *Command) validate(all bool) error {
 
 	}
 
+	if !_Command_Image_Pattern.MatchString(m.GetImage()) {
+		err := CommandValidationError{
+			field:  "Image",
+			reason: "value does not match regex pattern \"^([A-Za-z0-9/][A-Za-z0-9_./:@-]{0,511})?$\"",
+		}
+		if !all {
+			return err
+		}
+		errors = append(errors, err)
+	}
+
 	if len(errors) > 0 {
 		return CommandMultiError(errors)
 	}
@@ -404,6 +415,8 @@ var _ interface {
 	Cause() error
 	ErrorName() string
 } = CommandValidationError{}
+
+var _Command_Image_Pattern = regexp.MustCompile("^([A-Za-z0-9/][A-Za-z0-9_./:@-]{0,511})?$")
 
 // Validate checks the field values on Limits with the rules defined in the
 // proto definition for this message. If any rules are violated, the first

@@ -154,8 +154,10 @@ type CliTool struct {
 	// What it may dial: "host" for ports 80 and 443, or "host:port".
 	AllowedHosts []string `protobuf:"bytes,8,rep,name=allowed_hosts,json=allowedHosts,proto3" json:"allowed_hosts,omitempty"`
 	// The server's paths that it may read, by where it finds them. Operator only.
-	Mounts        map[string]string `protobuf:"bytes,9,rep,name=mounts,proto3" json:"mounts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Limits        *CliLimits        `protobuf:"bytes,10,opt,name=limits,proto3" json:"limits,omitempty"`
+	Mounts map[string]string `protobuf:"bytes,9,rep,name=mounts,proto3" json:"mounts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Limits *CliLimits        `protobuf:"bytes,10,opt,name=limits,proto3" json:"limits,omitempty"`
+	// Its own container image, where the sandbox is Podman or Docker. Operator only.
+	Image         string `protobuf:"bytes,11,opt,name=image,proto3" json:"image,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -258,6 +260,13 @@ func (x *CliTool) GetLimits() *CliLimits {
 		return x.Limits
 	}
 	return nil
+}
+
+func (x *CliTool) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
 }
 
 // CliParameter is a value that a model gives.
@@ -618,7 +627,7 @@ const file_ffai_tooldispatch_v1_cli_proto_rawDesc = "" +
 	"\aadapter\x18\x01 \x01(\tR\aadapter\x12\x18\n" +
 	"\aproblem\x18\x02 \x01(\tR\aproblem\x12\x16\n" +
 	"\x06python\x18\x03 \x01(\bR\x06python\x12\x19\n" +
-	"\bcode_run\x18\x04 \x01(\bR\acodeRun\"\xa7\x06\n" +
+	"\bcode_run\x18\x04 \x01(\bR\acodeRun\"\xef\x06\n" +
 	"\aCliTool\x129\n" +
 	"\x04name\x18\x01 \x01(\tB%\xfaB\"r 2\x1e^[A-Za-z][A-Za-z0-9_.-]{0,63}$R\x04name\x12,\n" +
 	"\vdescription\x18\x02 \x01(\tB\n" +
@@ -633,7 +642,8 @@ const file_ffai_tooldispatch_v1_cli_proto_rawDesc = "" +
 	"\rallowed_hosts\x18\b \x03(\tB\b\xfaB\x05\x92\x01\x02\x10dR\fallowedHosts\x12K\n" +
 	"\x06mounts\x18\t \x03(\v2).ffai.tooldispatch.v1.CliTool.MountsEntryB\b\xfaB\x05\x9a\x01\x02\x10\x14R\x06mounts\x127\n" +
 	"\x06limits\x18\n" +
-	" \x01(\v2\x1f.ffai.tooldispatch.v1.CliLimitsR\x06limits\x1a6\n" +
+	" \x01(\v2\x1f.ffai.tooldispatch.v1.CliLimitsR\x06limits\x12F\n" +
+	"\x05image\x18\v \x01(\tB0\xfaB-r+2)^([A-Za-z0-9/][A-Za-z0-9_./:@-]{0,511})?$R\x05image\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aX\n" +

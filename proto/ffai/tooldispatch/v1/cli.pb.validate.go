@@ -511,6 +511,17 @@ func (m *CliTool) validate(all bool) error {
 		}
 	}
 
+	if !_CliTool_Image_Pattern.MatchString(m.GetImage()) {
+		err := CliToolValidationError{
+			field:  "Image",
+			reason: "value does not match regex pattern \"^([A-Za-z0-9/][A-Za-z0-9_./:@-]{0,511})?$\"",
+		}
+		if !all {
+			return err
+		}
+		errors = append(errors, err)
+	}
+
 	if len(errors) > 0 {
 		return CliToolMultiError(errors)
 	}
@@ -589,6 +600,8 @@ var _ interface {
 } = CliToolValidationError{}
 
 var _CliTool_Name_Pattern = regexp.MustCompile("^[A-Za-z][A-Za-z0-9_.-]{0,63}$")
+
+var _CliTool_Image_Pattern = regexp.MustCompile("^([A-Za-z0-9/][A-Za-z0-9_./:@-]{0,511})?$")
 
 // Validate checks the field values on CliParameter with the rules defined in
 // the proto definition for this message. If any rules are violated, the first

@@ -46,7 +46,9 @@ type Skill struct {
 	// Hides it, and any built-in or operator's skill of this name. It then needs only a name.
 	Disabled bool `protobuf:"varint,10,opt,name=disabled,proto3" json:"disabled,omitempty"`
 	// Text that the instructions refer to, by relative path.
-	Files         map[string]string `protobuf:"bytes,11,rep,name=files,proto3" json:"files,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Files map[string]string `protobuf:"bytes,11,rep,name=files,proto3" json:"files,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// When to use it. Storing the skill adds this to its description.
+	WhenToUse     string `protobuf:"bytes,12,opt,name=when_to_use,json=whenToUse,proto3" json:"when_to_use,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -156,6 +158,13 @@ func (x *Skill) GetFiles() map[string]string {
 		return x.Files
 	}
 	return nil
+}
+
+func (x *Skill) GetWhenToUse() string {
+	if x != nil {
+		return x.WhenToUse
+	}
+	return ""
 }
 
 // PromptTemplate is a message that `/name` sends.
@@ -439,7 +448,7 @@ var File_ffai_tooldispatch_v1_skills_proto protoreflect.FileDescriptor
 
 const file_ffai_tooldispatch_v1_skills_proto_rawDesc = "" +
 	"\n" +
-	"!ffai/tooldispatch/v1/skills.proto\x12\x14ffai.tooldispatch.v1\x1a\x1bffai/config/v1/config.proto\x1a'ffai/tooldispatch/v1/availability.proto\x1a\x17validate/validate.proto\"\xac\x04\n" +
+	"!ffai/tooldispatch/v1/skills.proto\x12\x14ffai.tooldispatch.v1\x1a\x1bffai/config/v1/config.proto\x1a'ffai/tooldispatch/v1/availability.proto\x1a\x17validate/validate.proto\"\xcc\x04\n" +
 	"\x05Skill\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x12\n" +
@@ -452,7 +461,8 @@ const file_ffai_tooldispatch_v1_skills_proto_rawDesc = "" +
 	"\favailability\x18\t \x01(\v2\".ffai.tooldispatch.v1.AvailabilityR\favailability\x12\x1a\n" +
 	"\bdisabled\x18\n" +
 	" \x01(\bR\bdisabled\x12<\n" +
-	"\x05files\x18\v \x03(\v2&.ffai.tooldispatch.v1.Skill.FilesEntryR\x05files\x1a8\n" +
+	"\x05files\x18\v \x03(\v2&.ffai.tooldispatch.v1.Skill.FilesEntryR\x05files\x12\x1e\n" +
+	"\vwhen_to_use\x18\f \x01(\tR\twhenToUse\x1a8\n" +
 	"\n" +
 	"FilesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

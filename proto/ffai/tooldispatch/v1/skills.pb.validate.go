@@ -130,6 +130,8 @@ func (m *Skill) validate(all bool) error {
 
 	// no validation rules for Files
 
+	// no validation rules for WhenToUse
+
 	if m.UserInvocable != nil {
 		// no validation rules for UserInvocable
 	}

@@ -726,6 +726,105 @@ func (*ExecuteCallResponse_Deferred) isExecuteCallResponse_State() {}
 
 func (*ExecuteCallResponse_Paused) isExecuteCallResponse_State() {}
 
+// ReadProgressRequest names a call of the caller's.
+type ReadProgressRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionId     string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	CallId        string                 `protobuf:"bytes,2,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadProgressRequest) Reset() {
+	*x = ReadProgressRequest{}
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadProgressRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadProgressRequest) ProtoMessage() {}
+
+func (x *ReadProgressRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadProgressRequest.ProtoReflect.Descriptor instead.
+func (*ReadProgressRequest) Descriptor() ([]byte, []int) {
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ReadProgressRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *ReadProgressRequest) GetCallId() string {
+	if x != nil {
+		return x.CallId
+	}
+	return ""
+}
+
+// ReadProgressResponse is empty for a call that is not running, or has reported nothing.
+type ReadProgressResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The end of a command's output, or an MCP server's words.
+	Text          string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadProgressResponse) Reset() {
+	*x = ReadProgressResponse{}
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadProgressResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadProgressResponse) ProtoMessage() {}
+
+func (x *ReadProgressResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadProgressResponse.ProtoReflect.Descriptor instead.
+func (*ReadProgressResponse) Descriptor() ([]byte, []int) {
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ReadProgressResponse) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 // FindAwaitedRequest has keys from Paused.
 type FindAwaitedRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -736,7 +835,7 @@ type FindAwaitedRequest struct {
 
 func (x *FindAwaitedRequest) Reset() {
 	*x = FindAwaitedRequest{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[7]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -748,7 +847,7 @@ func (x *FindAwaitedRequest) String() string {
 func (*FindAwaitedRequest) ProtoMessage() {}
 
 func (x *FindAwaitedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[7]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -761,7 +860,7 @@ func (x *FindAwaitedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindAwaitedRequest.ProtoReflect.Descriptor instead.
 func (*FindAwaitedRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{7}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *FindAwaitedRequest) GetKeys() []string {
@@ -781,7 +880,7 @@ type FindAwaitedResponse struct {
 
 func (x *FindAwaitedResponse) Reset() {
 	*x = FindAwaitedResponse{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[8]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -793,7 +892,7 @@ func (x *FindAwaitedResponse) String() string {
 func (*FindAwaitedResponse) ProtoMessage() {}
 
 func (x *FindAwaitedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[8]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -806,7 +905,7 @@ func (x *FindAwaitedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindAwaitedResponse.ProtoReflect.Descriptor instead.
 func (*FindAwaitedResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{8}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *FindAwaitedResponse) GetKeys() []string {
@@ -829,7 +928,7 @@ type Paused struct {
 
 func (x *Paused) Reset() {
 	*x = Paused{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[9]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -841,7 +940,7 @@ func (x *Paused) String() string {
 func (*Paused) ProtoMessage() {}
 
 func (x *Paused) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[9]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -854,7 +953,7 @@ func (x *Paused) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Paused.ProtoReflect.Descriptor instead.
 func (*Paused) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{9}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Paused) GetKey() string {
@@ -894,7 +993,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[10]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -906,7 +1005,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[10]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -919,7 +1018,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{10}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Outcome) GetResult() *v1.ToolResult {
@@ -984,7 +1083,7 @@ type Handover struct {
 
 func (x *Handover) Reset() {
 	*x = Handover{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[11]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -996,7 +1095,7 @@ func (x *Handover) String() string {
 func (*Handover) ProtoMessage() {}
 
 func (x *Handover) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[11]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1009,7 +1108,7 @@ func (x *Handover) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Handover.ProtoReflect.Descriptor instead.
 func (*Handover) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{11}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Handover) GetTool() string {
@@ -1051,7 +1150,7 @@ type ApprovalNeeded struct {
 
 func (x *ApprovalNeeded) Reset() {
 	*x = ApprovalNeeded{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[12]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1063,7 +1162,7 @@ func (x *ApprovalNeeded) String() string {
 func (*ApprovalNeeded) ProtoMessage() {}
 
 func (x *ApprovalNeeded) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[12]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1076,7 +1175,7 @@ func (x *ApprovalNeeded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalNeeded.ProtoReflect.Descriptor instead.
 func (*ApprovalNeeded) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{12}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ApprovalNeeded) GetName() string {
@@ -1151,7 +1250,7 @@ type WithdrawCallsRequest struct {
 
 func (x *WithdrawCallsRequest) Reset() {
 	*x = WithdrawCallsRequest{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[13]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1163,7 +1262,7 @@ func (x *WithdrawCallsRequest) String() string {
 func (*WithdrawCallsRequest) ProtoMessage() {}
 
 func (x *WithdrawCallsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[13]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1176,7 +1275,7 @@ func (x *WithdrawCallsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawCallsRequest.ProtoReflect.Descriptor instead.
 func (*WithdrawCallsRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{13}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *WithdrawCallsRequest) GetOrgId() string {
@@ -1231,7 +1330,7 @@ type WithdrawCallsResponse struct {
 
 func (x *WithdrawCallsResponse) Reset() {
 	*x = WithdrawCallsResponse{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[14]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1243,7 +1342,7 @@ func (x *WithdrawCallsResponse) String() string {
 func (*WithdrawCallsResponse) ProtoMessage() {}
 
 func (x *WithdrawCallsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[14]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1256,7 +1355,7 @@ func (x *WithdrawCallsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawCallsResponse.ProtoReflect.Descriptor instead.
 func (*WithdrawCallsResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{14}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *WithdrawCallsResponse) GetOutcomes() []*Outcome {
@@ -1276,7 +1375,7 @@ type ForgetSessionRequest struct {
 
 func (x *ForgetSessionRequest) Reset() {
 	*x = ForgetSessionRequest{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[15]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1288,7 +1387,7 @@ func (x *ForgetSessionRequest) String() string {
 func (*ForgetSessionRequest) ProtoMessage() {}
 
 func (x *ForgetSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[15]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1301,7 +1400,7 @@ func (x *ForgetSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetSessionRequest.ProtoReflect.Descriptor instead.
 func (*ForgetSessionRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{15}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ForgetSessionRequest) GetSessionId() string {
@@ -1320,7 +1419,7 @@ type ForgetSessionResponse struct {
 
 func (x *ForgetSessionResponse) Reset() {
 	*x = ForgetSessionResponse{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[16]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1332,7 +1431,7 @@ func (x *ForgetSessionResponse) String() string {
 func (*ForgetSessionResponse) ProtoMessage() {}
 
 func (x *ForgetSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[16]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1345,7 +1444,7 @@ func (x *ForgetSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetSessionResponse.ProtoReflect.Descriptor instead.
 func (*ForgetSessionResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{16}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{18}
 }
 
 // Tool describes one tool.
@@ -1383,13 +1482,15 @@ type Tool struct {
 	Personal bool `protobuf:"varint,301,opt,name=personal,proto3" json:"personal,omitempty"`
 	// Its gRPC service says that it changes nothing. Only readOnly counts.
 	ClaimsReadOnly bool `protobuf:"varint,302,opt,name=claims_read_only,json=claimsReadOnly,proto3" json:"claims_read_only,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The text of a JSON Schema of its structured result, if its MCP server gives one.
+	OutputSchema  string `protobuf:"bytes,13,opt,name=output_schema,json=outputSchema,proto3" json:"output_schema,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Tool) Reset() {
 	*x = Tool{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[17]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1401,7 +1502,7 @@ func (x *Tool) String() string {
 func (*Tool) ProtoMessage() {}
 
 func (x *Tool) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[17]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1414,7 +1515,7 @@ func (x *Tool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tool.ProtoReflect.Descriptor instead.
 func (*Tool) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{17}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Tool) GetName() string {
@@ -1536,6 +1637,13 @@ func (x *Tool) GetClaimsReadOnly() bool {
 	return false
 }
 
+func (x *Tool) GetOutputSchema() string {
+	if x != nil {
+		return x.OutputSchema
+	}
+	return ""
+}
+
 // ServerState is what is known of an MCP server.
 type ServerState struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1551,7 +1659,7 @@ type ServerState struct {
 
 func (x *ServerState) Reset() {
 	*x = ServerState{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[18]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1563,7 +1671,7 @@ func (x *ServerState) String() string {
 func (*ServerState) ProtoMessage() {}
 
 func (x *ServerState) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[18]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1576,7 +1684,7 @@ func (x *ServerState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServerState.ProtoReflect.Descriptor instead.
 func (*ServerState) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{18}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ServerState) GetName() string {
@@ -1621,7 +1729,7 @@ type ListToolsRequest struct {
 
 func (x *ListToolsRequest) Reset() {
 	*x = ListToolsRequest{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[19]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1633,7 +1741,7 @@ func (x *ListToolsRequest) String() string {
 func (*ListToolsRequest) ProtoMessage() {}
 
 func (x *ListToolsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[19]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1646,7 +1754,7 @@ func (x *ListToolsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListToolsRequest.ProtoReflect.Descriptor instead.
 func (*ListToolsRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{19}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListToolsRequest) GetDeferred() bool {
@@ -1681,7 +1789,7 @@ type ListToolsResponse struct {
 
 func (x *ListToolsResponse) Reset() {
 	*x = ListToolsResponse{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[20]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1693,7 +1801,7 @@ func (x *ListToolsResponse) String() string {
 func (*ListToolsResponse) ProtoMessage() {}
 
 func (x *ListToolsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[20]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1706,7 +1814,7 @@ func (x *ListToolsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListToolsResponse.ProtoReflect.Descriptor instead.
 func (*ListToolsResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{20}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListToolsResponse) GetTools() []*Tool {
@@ -1733,7 +1841,7 @@ type TestServerRequest struct {
 
 func (x *TestServerRequest) Reset() {
 	*x = TestServerRequest{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[21]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1745,7 +1853,7 @@ func (x *TestServerRequest) String() string {
 func (*TestServerRequest) ProtoMessage() {}
 
 func (x *TestServerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[21]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1758,7 +1866,7 @@ func (x *TestServerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestServerRequest.ProtoReflect.Descriptor instead.
 func (*TestServerRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{21}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *TestServerRequest) GetName() string {
@@ -1785,7 +1893,7 @@ type TestServerResponse struct {
 
 func (x *TestServerResponse) Reset() {
 	*x = TestServerResponse{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[22]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1797,7 +1905,7 @@ func (x *TestServerResponse) String() string {
 func (*TestServerResponse) ProtoMessage() {}
 
 func (x *TestServerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[22]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1810,7 +1918,7 @@ func (x *TestServerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestServerResponse.ProtoReflect.Descriptor instead.
 func (*TestServerResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{22}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *TestServerResponse) GetError() string {
@@ -1875,7 +1983,7 @@ type McpServer struct {
 
 func (x *McpServer) Reset() {
 	*x = McpServer{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[23]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1887,7 +1995,7 @@ func (x *McpServer) String() string {
 func (*McpServer) ProtoMessage() {}
 
 func (x *McpServer) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[23]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1900,7 +2008,7 @@ func (x *McpServer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use McpServer.ProtoReflect.Descriptor instead.
 func (*McpServer) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{23}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *McpServer) GetName() string {
@@ -1992,7 +2100,7 @@ type GrpcService struct {
 
 func (x *GrpcService) Reset() {
 	*x = GrpcService{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[24]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2004,7 +2112,7 @@ func (x *GrpcService) String() string {
 func (*GrpcService) ProtoMessage() {}
 
 func (x *GrpcService) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[24]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2017,7 +2125,7 @@ func (x *GrpcService) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GrpcService.ProtoReflect.Descriptor instead.
 func (*GrpcService) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{24}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GrpcService) GetName() string {
@@ -2071,7 +2179,7 @@ type ToolRule struct {
 
 func (x *ToolRule) Reset() {
 	*x = ToolRule{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[25]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2083,7 +2191,7 @@ func (x *ToolRule) String() string {
 func (*ToolRule) ProtoMessage() {}
 
 func (x *ToolRule) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[25]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2096,7 +2204,7 @@ func (x *ToolRule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolRule.ProtoReflect.Descriptor instead.
 func (*ToolRule) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{25}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ToolRule) GetName() string {
@@ -2154,7 +2262,7 @@ type ApplyConfigRequest struct {
 
 func (x *ApplyConfigRequest) Reset() {
 	*x = ApplyConfigRequest{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[26]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2166,7 +2274,7 @@ func (x *ApplyConfigRequest) String() string {
 func (*ApplyConfigRequest) ProtoMessage() {}
 
 func (x *ApplyConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[26]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2179,7 +2287,7 @@ func (x *ApplyConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyConfigRequest.ProtoReflect.Descriptor instead.
 func (*ApplyConfigRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{26}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ApplyConfigRequest) GetDryRun() bool {
@@ -2304,7 +2412,7 @@ type ApplyConfigResponse struct {
 
 func (x *ApplyConfigResponse) Reset() {
 	*x = ApplyConfigResponse{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[27]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2316,7 +2424,7 @@ func (x *ApplyConfigResponse) String() string {
 func (*ApplyConfigResponse) ProtoMessage() {}
 
 func (x *ApplyConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[27]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2329,7 +2437,7 @@ func (x *ApplyConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyConfigResponse.ProtoReflect.Descriptor instead.
 func (*ApplyConfigResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{27}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ApplyConfigResponse) GetChanges() []*v11.Change {
@@ -2350,7 +2458,7 @@ type GetConfigRequest struct {
 
 func (x *GetConfigRequest) Reset() {
 	*x = GetConfigRequest{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[28]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2362,7 +2470,7 @@ func (x *GetConfigRequest) String() string {
 func (*GetConfigRequest) ProtoMessage() {}
 
 func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[28]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2375,7 +2483,7 @@ func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{28}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetConfigRequest) GetWithSkills() bool {
@@ -2408,7 +2516,7 @@ type GetConfigResponse struct {
 
 func (x *GetConfigResponse) Reset() {
 	*x = GetConfigResponse{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[29]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2420,7 +2528,7 @@ func (x *GetConfigResponse) String() string {
 func (*GetConfigResponse) ProtoMessage() {}
 
 func (x *GetConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[29]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2433,7 +2541,7 @@ func (x *GetConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigResponse.ProtoReflect.Descriptor instead.
 func (*GetConfigResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{29}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetConfigResponse) GetMcpServers() []*McpServer {
@@ -2545,7 +2653,7 @@ type DeleteConfigRequest struct {
 
 func (x *DeleteConfigRequest) Reset() {
 	*x = DeleteConfigRequest{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[30]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2557,7 +2665,7 @@ func (x *DeleteConfigRequest) String() string {
 func (*DeleteConfigRequest) ProtoMessage() {}
 
 func (x *DeleteConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[30]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2570,7 +2678,7 @@ func (x *DeleteConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteConfigRequest.ProtoReflect.Descriptor instead.
 func (*DeleteConfigRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{30}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *DeleteConfigRequest) GetKind() string {
@@ -2596,7 +2704,7 @@ type DeleteConfigResponse struct {
 
 func (x *DeleteConfigResponse) Reset() {
 	*x = DeleteConfigResponse{}
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[31]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2608,7 +2716,7 @@ func (x *DeleteConfigResponse) String() string {
 func (*DeleteConfigResponse) ProtoMessage() {}
 
 func (x *DeleteConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[31]
+	mi := &file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2621,7 +2729,7 @@ func (x *DeleteConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteConfigResponse.ProtoReflect.Descriptor instead.
 func (*DeleteConfigResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{31}
+	return file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP(), []int{33}
 }
 
 var File_ffai_tooldispatch_v1_tooldispatch_proto protoreflect.FileDescriptor
@@ -2664,7 +2772,13 @@ const file_ffai_tooldispatch_v1_tooldispatch_proto_rawDesc = "" +
 	"\x0fapproval_needed\x18\x02 \x01(\v2$.ffai.tooldispatch.v1.ApprovalNeededH\x00R\x0eapprovalNeeded\x12\x1c\n" +
 	"\bdeferred\x18\x03 \x01(\bH\x00R\bdeferred\x127\n" +
 	"\x06paused\x18\xf4\x03 \x01(\v2\x1c.ffai.tooldispatch.v1.PausedH\x00R\x06pausedB\a\n" +
-	"\x05state\"3\n" +
+	"\x05state\"a\n" +
+	"\x13ReadProgressRequest\x12'\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tB\b\xfaB\x05r\x03\xb0\x01\x01R\tsessionId\x12!\n" +
+	"\acall_id\x18\x02 \x01(\tB\b\xfaB\x05r\x03(\x80\x01R\x06callId\"*\n" +
+	"\x14ReadProgressResponse\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"3\n" +
 	"\x12FindAwaitedRequest\x12\x1d\n" +
 	"\x04keys\x18\x01 \x03(\tB\t\xfaB\x06\x92\x01\x03\x10\xe8\aR\x04keys\")\n" +
 	"\x13FindAwaitedResponse\x12\x12\n" +
@@ -2707,7 +2821,7 @@ const file_ffai_tooldispatch_v1_tooldispatch_proto_rawDesc = "" +
 	"\x14ForgetSessionRequest\x12'\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tB\b\xfaB\x05r\x03\xb0\x01\x01R\tsessionId\"\x17\n" +
-	"\x15ForgetSessionResponse\"\x9e\x04\n" +
+	"\x15ForgetSessionResponse\"\xc3\x04\n" +
 	"\x04Tool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12!\n" +
@@ -2728,7 +2842,8 @@ const file_ffai_tooldispatch_v1_tooldispatch_proto_rawDesc = "" +
 	"capability\x12\x17\n" +
 	"\x06server\x18\xac\x02 \x01(\tR\x06server\x12\x1b\n" +
 	"\bpersonal\x18\xad\x02 \x01(\bR\bpersonal\x12)\n" +
-	"\x10claims_read_only\x18\xae\x02 \x01(\bR\x0eclaimsReadOnly\"w\n" +
+	"\x10claims_read_only\x18\xae\x02 \x01(\bR\x0eclaimsReadOnly\x12#\n" +
+	"\routput_schema\x18\r \x01(\tR\foutputSchema\"w\n" +
 	"\vServerState\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12)\n" +
@@ -2853,7 +2968,7 @@ const file_ffai_tooldispatch_v1_tooldispatch_proto_rawDesc = "" +
 	"\rSTATUS_FAILED\x10\x02\x12\x11\n" +
 	"\rSTATUS_DENIED\x10\x03\x12\x12\n" +
 	"\x0eSTATUS_NOT_RUN\x10\x04\x12\x12\n" +
-	"\x0eSTATUS_UNKNOWN\x10\x052\xed\f\n" +
+	"\x0eSTATUS_UNKNOWN\x10\x052\xf6\r\n" +
 	"\x13ToolDispatchService\x12\x85\x01\n" +
 	"\n" +
 	"OfferTools\x12'.ffai.tooldispatch.v1.OfferToolsRequest\x1a(.ffai.tooldispatch.v1.OfferToolsResponse\"$\xca\xf3\x18\x18\n" +
@@ -2861,7 +2976,9 @@ const file_ffai_tooldispatch_v1_tooldispatch_proto_rawDesc = "" +
 	"\vInspectCall\x12(.ffai.tooldispatch.v1.InspectCallRequest\x1a).ffai.tooldispatch.v1.InspectCallResponse\"!\xca\xf3\x18\x18\n" +
 	"\tagent.use\x12\vqueryengine\x90\xf4\x18\xd8\x04\x12\x93\x01\n" +
 	"\vExecuteCall\x12(.ffai.tooldispatch.v1.ExecuteCallRequest\x1a).ffai.tooldispatch.v1.ExecuteCallResponse\"/\xca\xf3\x18&\n" +
-	"\tagent.use\x12\forchestrator\x12\vqueryengine\x90\xf4\x18\x90\x1c\x12\x89\x01\n" +
+	"\tagent.use\x12\forchestrator\x12\vqueryengine\x90\xf4\x18\x90\x1c\x12\x86\x01\n" +
+	"\fReadProgress\x12).ffai.tooldispatch.v1.ReadProgressRequest\x1a*.ffai.tooldispatch.v1.ReadProgressResponse\"\x1f\xca\xf3\x18\x18\n" +
+	"\tagent.use\x12\vqueryengine\x90\x02\x01\x12\x89\x01\n" +
 	"\rWithdrawCalls\x12*.ffai.tooldispatch.v1.WithdrawCallsRequest\x1a+.ffai.tooldispatch.v1.WithdrawCallsResponse\"\x1f\xca\xf3\x18\x1b\x12\forchestrator\x12\vqueryengine\x12x\n" +
 	"\vFindAwaited\x12(.ffai.tooldispatch.v1.FindAwaitedRequest\x1a).ffai.tooldispatch.v1.FindAwaitedResponse\"\x14\xca\xf3\x18\r\x12\vqueryengine\x90\x02\x01\x12\x94\x01\n" +
 	"\rForgetSession\x12*.ffai.tooldispatch.v1.ForgetSessionRequest\x1a+.ffai.tooldispatch.v1.ForgetSessionResponse\"*\xca\xf3\x18&\n" +
@@ -2892,7 +3009,7 @@ func file_ffai_tooldispatch_v1_tooldispatch_proto_rawDescGZIP() []byte {
 }
 
 var file_ffai_tooldispatch_v1_tooldispatch_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_ffai_tooldispatch_v1_tooldispatch_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_ffai_tooldispatch_v1_tooldispatch_proto_goTypes = []any{
 	(Verdict)(0),                  // 0: ffai.tooldispatch.v1.Verdict
 	(Limit)(0),                    // 1: ffai.tooldispatch.v1.Limit
@@ -2904,135 +3021,139 @@ var file_ffai_tooldispatch_v1_tooldispatch_proto_goTypes = []any{
 	(*Approval)(nil),              // 7: ffai.tooldispatch.v1.Approval
 	(*ExecuteCallRequest)(nil),    // 8: ffai.tooldispatch.v1.ExecuteCallRequest
 	(*ExecuteCallResponse)(nil),   // 9: ffai.tooldispatch.v1.ExecuteCallResponse
-	(*FindAwaitedRequest)(nil),    // 10: ffai.tooldispatch.v1.FindAwaitedRequest
-	(*FindAwaitedResponse)(nil),   // 11: ffai.tooldispatch.v1.FindAwaitedResponse
-	(*Paused)(nil),                // 12: ffai.tooldispatch.v1.Paused
-	(*Outcome)(nil),               // 13: ffai.tooldispatch.v1.Outcome
-	(*Handover)(nil),              // 14: ffai.tooldispatch.v1.Handover
-	(*ApprovalNeeded)(nil),        // 15: ffai.tooldispatch.v1.ApprovalNeeded
-	(*WithdrawCallsRequest)(nil),  // 16: ffai.tooldispatch.v1.WithdrawCallsRequest
-	(*WithdrawCallsResponse)(nil), // 17: ffai.tooldispatch.v1.WithdrawCallsResponse
-	(*ForgetSessionRequest)(nil),  // 18: ffai.tooldispatch.v1.ForgetSessionRequest
-	(*ForgetSessionResponse)(nil), // 19: ffai.tooldispatch.v1.ForgetSessionResponse
-	(*Tool)(nil),                  // 20: ffai.tooldispatch.v1.Tool
-	(*ServerState)(nil),           // 21: ffai.tooldispatch.v1.ServerState
-	(*ListToolsRequest)(nil),      // 22: ffai.tooldispatch.v1.ListToolsRequest
-	(*ListToolsResponse)(nil),     // 23: ffai.tooldispatch.v1.ListToolsResponse
-	(*TestServerRequest)(nil),     // 24: ffai.tooldispatch.v1.TestServerRequest
-	(*TestServerResponse)(nil),    // 25: ffai.tooldispatch.v1.TestServerResponse
-	(*McpServer)(nil),             // 26: ffai.tooldispatch.v1.McpServer
-	(*GrpcService)(nil),           // 27: ffai.tooldispatch.v1.GrpcService
-	(*ToolRule)(nil),              // 28: ffai.tooldispatch.v1.ToolRule
-	(*ApplyConfigRequest)(nil),    // 29: ffai.tooldispatch.v1.ApplyConfigRequest
-	(*ApplyConfigResponse)(nil),   // 30: ffai.tooldispatch.v1.ApplyConfigResponse
-	(*GetConfigRequest)(nil),      // 31: ffai.tooldispatch.v1.GetConfigRequest
-	(*GetConfigResponse)(nil),     // 32: ffai.tooldispatch.v1.GetConfigResponse
-	(*DeleteConfigRequest)(nil),   // 33: ffai.tooldispatch.v1.DeleteConfigRequest
-	(*DeleteConfigResponse)(nil),  // 34: ffai.tooldispatch.v1.DeleteConfigResponse
-	nil,                           // 35: ffai.tooldispatch.v1.McpServer.HeadersEntry
-	nil,                           // 36: ffai.tooldispatch.v1.McpServer.EnvEntry
-	(*Circumstances)(nil),         // 37: ffai.tooldispatch.v1.Circumstances
-	(*v1.ToolSpec)(nil),           // 38: ffai.chat.v1.ToolSpec
-	(*Call)(nil),                  // 39: ffai.tooldispatch.v1.Call
-	(*v1.ToolResult)(nil),         // 40: ffai.chat.v1.ToolResult
-	(*v1.DisplayChange)(nil),      // 41: ffai.chat.v1.DisplayChange
-	(*Narrowing)(nil),             // 42: ffai.tooldispatch.v1.Narrowing
-	(*v1.ToolCall)(nil),           // 43: ffai.chat.v1.ToolCall
-	(*OAuth)(nil),                 // 44: ffai.tooldispatch.v1.OAuth
-	(*ArgumentCondition)(nil),     // 45: ffai.tooldispatch.v1.ArgumentCondition
-	(*Skill)(nil),                 // 46: ffai.tooldispatch.v1.Skill
-	(*PromptTemplate)(nil),        // 47: ffai.tooldispatch.v1.PromptTemplate
-	(*Hook)(nil),                  // 48: ffai.tooldispatch.v1.Hook
-	(*ToolSetting)(nil),           // 49: ffai.tooldispatch.v1.ToolSetting
-	(*Capability)(nil),            // 50: ffai.tooldispatch.v1.Capability
-	(*PermissionModes)(nil),       // 51: ffai.tooldispatch.v1.PermissionModes
-	(*WebSearch)(nil),             // 52: ffai.tooldispatch.v1.WebSearch
-	(*WebFetch)(nil),              // 53: ffai.tooldispatch.v1.WebFetch
-	(*CliTool)(nil),               // 54: ffai.tooldispatch.v1.CliTool
-	(*CliTarget)(nil),             // 55: ffai.tooldispatch.v1.CliTarget
-	(*CodeRun)(nil),               // 56: ffai.tooldispatch.v1.CodeRun
-	(*v11.Change)(nil),            // 57: ffai.config.v1.Change
-	(*v11.SecretSource)(nil),      // 58: ffai.config.v1.SecretSource
+	(*ReadProgressRequest)(nil),   // 10: ffai.tooldispatch.v1.ReadProgressRequest
+	(*ReadProgressResponse)(nil),  // 11: ffai.tooldispatch.v1.ReadProgressResponse
+	(*FindAwaitedRequest)(nil),    // 12: ffai.tooldispatch.v1.FindAwaitedRequest
+	(*FindAwaitedResponse)(nil),   // 13: ffai.tooldispatch.v1.FindAwaitedResponse
+	(*Paused)(nil),                // 14: ffai.tooldispatch.v1.Paused
+	(*Outcome)(nil),               // 15: ffai.tooldispatch.v1.Outcome
+	(*Handover)(nil),              // 16: ffai.tooldispatch.v1.Handover
+	(*ApprovalNeeded)(nil),        // 17: ffai.tooldispatch.v1.ApprovalNeeded
+	(*WithdrawCallsRequest)(nil),  // 18: ffai.tooldispatch.v1.WithdrawCallsRequest
+	(*WithdrawCallsResponse)(nil), // 19: ffai.tooldispatch.v1.WithdrawCallsResponse
+	(*ForgetSessionRequest)(nil),  // 20: ffai.tooldispatch.v1.ForgetSessionRequest
+	(*ForgetSessionResponse)(nil), // 21: ffai.tooldispatch.v1.ForgetSessionResponse
+	(*Tool)(nil),                  // 22: ffai.tooldispatch.v1.Tool
+	(*ServerState)(nil),           // 23: ffai.tooldispatch.v1.ServerState
+	(*ListToolsRequest)(nil),      // 24: ffai.tooldispatch.v1.ListToolsRequest
+	(*ListToolsResponse)(nil),     // 25: ffai.tooldispatch.v1.ListToolsResponse
+	(*TestServerRequest)(nil),     // 26: ffai.tooldispatch.v1.TestServerRequest
+	(*TestServerResponse)(nil),    // 27: ffai.tooldispatch.v1.TestServerResponse
+	(*McpServer)(nil),             // 28: ffai.tooldispatch.v1.McpServer
+	(*GrpcService)(nil),           // 29: ffai.tooldispatch.v1.GrpcService
+	(*ToolRule)(nil),              // 30: ffai.tooldispatch.v1.ToolRule
+	(*ApplyConfigRequest)(nil),    // 31: ffai.tooldispatch.v1.ApplyConfigRequest
+	(*ApplyConfigResponse)(nil),   // 32: ffai.tooldispatch.v1.ApplyConfigResponse
+	(*GetConfigRequest)(nil),      // 33: ffai.tooldispatch.v1.GetConfigRequest
+	(*GetConfigResponse)(nil),     // 34: ffai.tooldispatch.v1.GetConfigResponse
+	(*DeleteConfigRequest)(nil),   // 35: ffai.tooldispatch.v1.DeleteConfigRequest
+	(*DeleteConfigResponse)(nil),  // 36: ffai.tooldispatch.v1.DeleteConfigResponse
+	nil,                           // 37: ffai.tooldispatch.v1.McpServer.HeadersEntry
+	nil,                           // 38: ffai.tooldispatch.v1.McpServer.EnvEntry
+	(*Circumstances)(nil),         // 39: ffai.tooldispatch.v1.Circumstances
+	(*v1.ToolSpec)(nil),           // 40: ffai.chat.v1.ToolSpec
+	(*Call)(nil),                  // 41: ffai.tooldispatch.v1.Call
+	(*v1.ToolResult)(nil),         // 42: ffai.chat.v1.ToolResult
+	(*v1.DisplayChange)(nil),      // 43: ffai.chat.v1.DisplayChange
+	(*Narrowing)(nil),             // 44: ffai.tooldispatch.v1.Narrowing
+	(*v1.ToolCall)(nil),           // 45: ffai.chat.v1.ToolCall
+	(*OAuth)(nil),                 // 46: ffai.tooldispatch.v1.OAuth
+	(*ArgumentCondition)(nil),     // 47: ffai.tooldispatch.v1.ArgumentCondition
+	(*Skill)(nil),                 // 48: ffai.tooldispatch.v1.Skill
+	(*PromptTemplate)(nil),        // 49: ffai.tooldispatch.v1.PromptTemplate
+	(*Hook)(nil),                  // 50: ffai.tooldispatch.v1.Hook
+	(*ToolSetting)(nil),           // 51: ffai.tooldispatch.v1.ToolSetting
+	(*Capability)(nil),            // 52: ffai.tooldispatch.v1.Capability
+	(*PermissionModes)(nil),       // 53: ffai.tooldispatch.v1.PermissionModes
+	(*WebSearch)(nil),             // 54: ffai.tooldispatch.v1.WebSearch
+	(*WebFetch)(nil),              // 55: ffai.tooldispatch.v1.WebFetch
+	(*CliTool)(nil),               // 56: ffai.tooldispatch.v1.CliTool
+	(*CliTarget)(nil),             // 57: ffai.tooldispatch.v1.CliTarget
+	(*CodeRun)(nil),               // 58: ffai.tooldispatch.v1.CodeRun
+	(*v11.Change)(nil),            // 59: ffai.config.v1.Change
+	(*v11.SecretSource)(nil),      // 60: ffai.config.v1.SecretSource
 }
 var file_ffai_tooldispatch_v1_tooldispatch_proto_depIdxs = []int32{
-	37, // 0: ffai.tooldispatch.v1.OfferToolsRequest.circumstances:type_name -> ffai.tooldispatch.v1.Circumstances
-	38, // 1: ffai.tooldispatch.v1.OfferToolsResponse.tools:type_name -> ffai.chat.v1.ToolSpec
-	39, // 2: ffai.tooldispatch.v1.InspectCallRequest.call:type_name -> ffai.tooldispatch.v1.Call
+	39, // 0: ffai.tooldispatch.v1.OfferToolsRequest.circumstances:type_name -> ffai.tooldispatch.v1.Circumstances
+	40, // 1: ffai.tooldispatch.v1.OfferToolsResponse.tools:type_name -> ffai.chat.v1.ToolSpec
+	41, // 2: ffai.tooldispatch.v1.InspectCallRequest.call:type_name -> ffai.tooldispatch.v1.Call
 	0,  // 3: ffai.tooldispatch.v1.InspectCallResponse.verdict:type_name -> ffai.tooldispatch.v1.Verdict
-	39, // 4: ffai.tooldispatch.v1.ExecuteCallRequest.call:type_name -> ffai.tooldispatch.v1.Call
+	41, // 4: ffai.tooldispatch.v1.ExecuteCallRequest.call:type_name -> ffai.tooldispatch.v1.Call
 	1,  // 5: ffai.tooldispatch.v1.ExecuteCallRequest.limit:type_name -> ffai.tooldispatch.v1.Limit
 	7,  // 6: ffai.tooldispatch.v1.ExecuteCallRequest.approval:type_name -> ffai.tooldispatch.v1.Approval
-	13, // 7: ffai.tooldispatch.v1.ExecuteCallResponse.outcome:type_name -> ffai.tooldispatch.v1.Outcome
-	15, // 8: ffai.tooldispatch.v1.ExecuteCallResponse.approval_needed:type_name -> ffai.tooldispatch.v1.ApprovalNeeded
-	12, // 9: ffai.tooldispatch.v1.ExecuteCallResponse.paused:type_name -> ffai.tooldispatch.v1.Paused
-	40, // 10: ffai.tooldispatch.v1.Outcome.result:type_name -> ffai.chat.v1.ToolResult
+	15, // 7: ffai.tooldispatch.v1.ExecuteCallResponse.outcome:type_name -> ffai.tooldispatch.v1.Outcome
+	17, // 8: ffai.tooldispatch.v1.ExecuteCallResponse.approval_needed:type_name -> ffai.tooldispatch.v1.ApprovalNeeded
+	14, // 9: ffai.tooldispatch.v1.ExecuteCallResponse.paused:type_name -> ffai.tooldispatch.v1.Paused
+	42, // 10: ffai.tooldispatch.v1.Outcome.result:type_name -> ffai.chat.v1.ToolResult
 	2,  // 11: ffai.tooldispatch.v1.Outcome.status:type_name -> ffai.tooldispatch.v1.Status
-	41, // 12: ffai.tooldispatch.v1.Outcome.displays:type_name -> ffai.chat.v1.DisplayChange
-	14, // 13: ffai.tooldispatch.v1.Outcome.handover:type_name -> ffai.tooldispatch.v1.Handover
-	42, // 14: ffai.tooldispatch.v1.Outcome.narrowing:type_name -> ffai.tooldispatch.v1.Narrowing
-	43, // 15: ffai.tooldispatch.v1.WithdrawCallsRequest.calls:type_name -> ffai.chat.v1.ToolCall
-	13, // 16: ffai.tooldispatch.v1.WithdrawCallsResponse.outcomes:type_name -> ffai.tooldispatch.v1.Outcome
-	20, // 17: ffai.tooldispatch.v1.ListToolsResponse.tools:type_name -> ffai.tooldispatch.v1.Tool
-	21, // 18: ffai.tooldispatch.v1.ListToolsResponse.servers:type_name -> ffai.tooldispatch.v1.ServerState
-	35, // 19: ffai.tooldispatch.v1.McpServer.headers:type_name -> ffai.tooldispatch.v1.McpServer.HeadersEntry
-	36, // 20: ffai.tooldispatch.v1.McpServer.env:type_name -> ffai.tooldispatch.v1.McpServer.EnvEntry
-	44, // 21: ffai.tooldispatch.v1.McpServer.oauth:type_name -> ffai.tooldispatch.v1.OAuth
-	45, // 22: ffai.tooldispatch.v1.ToolRule.arguments:type_name -> ffai.tooldispatch.v1.ArgumentCondition
-	26, // 23: ffai.tooldispatch.v1.ApplyConfigRequest.mcp_servers:type_name -> ffai.tooldispatch.v1.McpServer
-	27, // 24: ffai.tooldispatch.v1.ApplyConfigRequest.grpc_services:type_name -> ffai.tooldispatch.v1.GrpcService
-	28, // 25: ffai.tooldispatch.v1.ApplyConfigRequest.tool_rules:type_name -> ffai.tooldispatch.v1.ToolRule
-	46, // 26: ffai.tooldispatch.v1.ApplyConfigRequest.skills:type_name -> ffai.tooldispatch.v1.Skill
-	47, // 27: ffai.tooldispatch.v1.ApplyConfigRequest.prompt_templates:type_name -> ffai.tooldispatch.v1.PromptTemplate
-	48, // 28: ffai.tooldispatch.v1.ApplyConfigRequest.hooks:type_name -> ffai.tooldispatch.v1.Hook
-	49, // 29: ffai.tooldispatch.v1.ApplyConfigRequest.tool_settings:type_name -> ffai.tooldispatch.v1.ToolSetting
-	50, // 30: ffai.tooldispatch.v1.ApplyConfigRequest.capabilities:type_name -> ffai.tooldispatch.v1.Capability
-	51, // 31: ffai.tooldispatch.v1.ApplyConfigRequest.permission_modes:type_name -> ffai.tooldispatch.v1.PermissionModes
-	52, // 32: ffai.tooldispatch.v1.ApplyConfigRequest.web_search:type_name -> ffai.tooldispatch.v1.WebSearch
-	53, // 33: ffai.tooldispatch.v1.ApplyConfigRequest.web_fetch:type_name -> ffai.tooldispatch.v1.WebFetch
-	54, // 34: ffai.tooldispatch.v1.ApplyConfigRequest.cli_tools:type_name -> ffai.tooldispatch.v1.CliTool
-	55, // 35: ffai.tooldispatch.v1.ApplyConfigRequest.cli_targets:type_name -> ffai.tooldispatch.v1.CliTarget
-	56, // 36: ffai.tooldispatch.v1.ApplyConfigRequest.code_run:type_name -> ffai.tooldispatch.v1.CodeRun
-	57, // 37: ffai.tooldispatch.v1.ApplyConfigResponse.changes:type_name -> ffai.config.v1.Change
-	26, // 38: ffai.tooldispatch.v1.GetConfigResponse.mcp_servers:type_name -> ffai.tooldispatch.v1.McpServer
-	27, // 39: ffai.tooldispatch.v1.GetConfigResponse.grpc_services:type_name -> ffai.tooldispatch.v1.GrpcService
-	28, // 40: ffai.tooldispatch.v1.GetConfigResponse.tool_rules:type_name -> ffai.tooldispatch.v1.ToolRule
-	46, // 41: ffai.tooldispatch.v1.GetConfigResponse.skills:type_name -> ffai.tooldispatch.v1.Skill
-	47, // 42: ffai.tooldispatch.v1.GetConfigResponse.prompt_templates:type_name -> ffai.tooldispatch.v1.PromptTemplate
-	48, // 43: ffai.tooldispatch.v1.GetConfigResponse.hooks:type_name -> ffai.tooldispatch.v1.Hook
-	49, // 44: ffai.tooldispatch.v1.GetConfigResponse.tool_settings:type_name -> ffai.tooldispatch.v1.ToolSetting
-	50, // 45: ffai.tooldispatch.v1.GetConfigResponse.capabilities:type_name -> ffai.tooldispatch.v1.Capability
-	51, // 46: ffai.tooldispatch.v1.GetConfigResponse.permission_modes:type_name -> ffai.tooldispatch.v1.PermissionModes
-	52, // 47: ffai.tooldispatch.v1.GetConfigResponse.web_search:type_name -> ffai.tooldispatch.v1.WebSearch
-	53, // 48: ffai.tooldispatch.v1.GetConfigResponse.web_fetch:type_name -> ffai.tooldispatch.v1.WebFetch
-	54, // 49: ffai.tooldispatch.v1.GetConfigResponse.cli_tools:type_name -> ffai.tooldispatch.v1.CliTool
-	55, // 50: ffai.tooldispatch.v1.GetConfigResponse.cli_targets:type_name -> ffai.tooldispatch.v1.CliTarget
-	56, // 51: ffai.tooldispatch.v1.GetConfigResponse.code_run:type_name -> ffai.tooldispatch.v1.CodeRun
-	58, // 52: ffai.tooldispatch.v1.McpServer.HeadersEntry.value:type_name -> ffai.config.v1.SecretSource
-	58, // 53: ffai.tooldispatch.v1.McpServer.EnvEntry.value:type_name -> ffai.config.v1.SecretSource
+	43, // 12: ffai.tooldispatch.v1.Outcome.displays:type_name -> ffai.chat.v1.DisplayChange
+	16, // 13: ffai.tooldispatch.v1.Outcome.handover:type_name -> ffai.tooldispatch.v1.Handover
+	44, // 14: ffai.tooldispatch.v1.Outcome.narrowing:type_name -> ffai.tooldispatch.v1.Narrowing
+	45, // 15: ffai.tooldispatch.v1.WithdrawCallsRequest.calls:type_name -> ffai.chat.v1.ToolCall
+	15, // 16: ffai.tooldispatch.v1.WithdrawCallsResponse.outcomes:type_name -> ffai.tooldispatch.v1.Outcome
+	22, // 17: ffai.tooldispatch.v1.ListToolsResponse.tools:type_name -> ffai.tooldispatch.v1.Tool
+	23, // 18: ffai.tooldispatch.v1.ListToolsResponse.servers:type_name -> ffai.tooldispatch.v1.ServerState
+	37, // 19: ffai.tooldispatch.v1.McpServer.headers:type_name -> ffai.tooldispatch.v1.McpServer.HeadersEntry
+	38, // 20: ffai.tooldispatch.v1.McpServer.env:type_name -> ffai.tooldispatch.v1.McpServer.EnvEntry
+	46, // 21: ffai.tooldispatch.v1.McpServer.oauth:type_name -> ffai.tooldispatch.v1.OAuth
+	47, // 22: ffai.tooldispatch.v1.ToolRule.arguments:type_name -> ffai.tooldispatch.v1.ArgumentCondition
+	28, // 23: ffai.tooldispatch.v1.ApplyConfigRequest.mcp_servers:type_name -> ffai.tooldispatch.v1.McpServer
+	29, // 24: ffai.tooldispatch.v1.ApplyConfigRequest.grpc_services:type_name -> ffai.tooldispatch.v1.GrpcService
+	30, // 25: ffai.tooldispatch.v1.ApplyConfigRequest.tool_rules:type_name -> ffai.tooldispatch.v1.ToolRule
+	48, // 26: ffai.tooldispatch.v1.ApplyConfigRequest.skills:type_name -> ffai.tooldispatch.v1.Skill
+	49, // 27: ffai.tooldispatch.v1.ApplyConfigRequest.prompt_templates:type_name -> ffai.tooldispatch.v1.PromptTemplate
+	50, // 28: ffai.tooldispatch.v1.ApplyConfigRequest.hooks:type_name -> ffai.tooldispatch.v1.Hook
+	51, // 29: ffai.tooldispatch.v1.ApplyConfigRequest.tool_settings:type_name -> ffai.tooldispatch.v1.ToolSetting
+	52, // 30: ffai.tooldispatch.v1.ApplyConfigRequest.capabilities:type_name -> ffai.tooldispatch.v1.Capability
+	53, // 31: ffai.tooldispatch.v1.ApplyConfigRequest.permission_modes:type_name -> ffai.tooldispatch.v1.PermissionModes
+	54, // 32: ffai.tooldispatch.v1.ApplyConfigRequest.web_search:type_name -> ffai.tooldispatch.v1.WebSearch
+	55, // 33: ffai.tooldispatch.v1.ApplyConfigRequest.web_fetch:type_name -> ffai.tooldispatch.v1.WebFetch
+	56, // 34: ffai.tooldispatch.v1.ApplyConfigRequest.cli_tools:type_name -> ffai.tooldispatch.v1.CliTool
+	57, // 35: ffai.tooldispatch.v1.ApplyConfigRequest.cli_targets:type_name -> ffai.tooldispatch.v1.CliTarget
+	58, // 36: ffai.tooldispatch.v1.ApplyConfigRequest.code_run:type_name -> ffai.tooldispatch.v1.CodeRun
+	59, // 37: ffai.tooldispatch.v1.ApplyConfigResponse.changes:type_name -> ffai.config.v1.Change
+	28, // 38: ffai.tooldispatch.v1.GetConfigResponse.mcp_servers:type_name -> ffai.tooldispatch.v1.McpServer
+	29, // 39: ffai.tooldispatch.v1.GetConfigResponse.grpc_services:type_name -> ffai.tooldispatch.v1.GrpcService
+	30, // 40: ffai.tooldispatch.v1.GetConfigResponse.tool_rules:type_name -> ffai.tooldispatch.v1.ToolRule
+	48, // 41: ffai.tooldispatch.v1.GetConfigResponse.skills:type_name -> ffai.tooldispatch.v1.Skill
+	49, // 42: ffai.tooldispatch.v1.GetConfigResponse.prompt_templates:type_name -> ffai.tooldispatch.v1.PromptTemplate
+	50, // 43: ffai.tooldispatch.v1.GetConfigResponse.hooks:type_name -> ffai.tooldispatch.v1.Hook
+	51, // 44: ffai.tooldispatch.v1.GetConfigResponse.tool_settings:type_name -> ffai.tooldispatch.v1.ToolSetting
+	52, // 45: ffai.tooldispatch.v1.GetConfigResponse.capabilities:type_name -> ffai.tooldispatch.v1.Capability
+	53, // 46: ffai.tooldispatch.v1.GetConfigResponse.permission_modes:type_name -> ffai.tooldispatch.v1.PermissionModes
+	54, // 47: ffai.tooldispatch.v1.GetConfigResponse.web_search:type_name -> ffai.tooldispatch.v1.WebSearch
+	55, // 48: ffai.tooldispatch.v1.GetConfigResponse.web_fetch:type_name -> ffai.tooldispatch.v1.WebFetch
+	56, // 49: ffai.tooldispatch.v1.GetConfigResponse.cli_tools:type_name -> ffai.tooldispatch.v1.CliTool
+	57, // 50: ffai.tooldispatch.v1.GetConfigResponse.cli_targets:type_name -> ffai.tooldispatch.v1.CliTarget
+	58, // 51: ffai.tooldispatch.v1.GetConfigResponse.code_run:type_name -> ffai.tooldispatch.v1.CodeRun
+	60, // 52: ffai.tooldispatch.v1.McpServer.HeadersEntry.value:type_name -> ffai.config.v1.SecretSource
+	60, // 53: ffai.tooldispatch.v1.McpServer.EnvEntry.value:type_name -> ffai.config.v1.SecretSource
 	3,  // 54: ffai.tooldispatch.v1.ToolDispatchService.OfferTools:input_type -> ffai.tooldispatch.v1.OfferToolsRequest
 	5,  // 55: ffai.tooldispatch.v1.ToolDispatchService.InspectCall:input_type -> ffai.tooldispatch.v1.InspectCallRequest
 	8,  // 56: ffai.tooldispatch.v1.ToolDispatchService.ExecuteCall:input_type -> ffai.tooldispatch.v1.ExecuteCallRequest
-	16, // 57: ffai.tooldispatch.v1.ToolDispatchService.WithdrawCalls:input_type -> ffai.tooldispatch.v1.WithdrawCallsRequest
-	10, // 58: ffai.tooldispatch.v1.ToolDispatchService.FindAwaited:input_type -> ffai.tooldispatch.v1.FindAwaitedRequest
-	18, // 59: ffai.tooldispatch.v1.ToolDispatchService.ForgetSession:input_type -> ffai.tooldispatch.v1.ForgetSessionRequest
-	22, // 60: ffai.tooldispatch.v1.ToolDispatchService.ListTools:input_type -> ffai.tooldispatch.v1.ListToolsRequest
-	24, // 61: ffai.tooldispatch.v1.ToolDispatchService.TestServer:input_type -> ffai.tooldispatch.v1.TestServerRequest
-	29, // 62: ffai.tooldispatch.v1.ToolDispatchService.ApplyConfig:input_type -> ffai.tooldispatch.v1.ApplyConfigRequest
-	31, // 63: ffai.tooldispatch.v1.ToolDispatchService.GetConfig:input_type -> ffai.tooldispatch.v1.GetConfigRequest
-	33, // 64: ffai.tooldispatch.v1.ToolDispatchService.DeleteConfig:input_type -> ffai.tooldispatch.v1.DeleteConfigRequest
-	4,  // 65: ffai.tooldispatch.v1.ToolDispatchService.OfferTools:output_type -> ffai.tooldispatch.v1.OfferToolsResponse
-	6,  // 66: ffai.tooldispatch.v1.ToolDispatchService.InspectCall:output_type -> ffai.tooldispatch.v1.InspectCallResponse
-	9,  // 67: ffai.tooldispatch.v1.ToolDispatchService.ExecuteCall:output_type -> ffai.tooldispatch.v1.ExecuteCallResponse
-	17, // 68: ffai.tooldispatch.v1.ToolDispatchService.WithdrawCalls:output_type -> ffai.tooldispatch.v1.WithdrawCallsResponse
-	11, // 69: ffai.tooldispatch.v1.ToolDispatchService.FindAwaited:output_type -> ffai.tooldispatch.v1.FindAwaitedResponse
-	19, // 70: ffai.tooldispatch.v1.ToolDispatchService.ForgetSession:output_type -> ffai.tooldispatch.v1.ForgetSessionResponse
-	23, // 71: ffai.tooldispatch.v1.ToolDispatchService.ListTools:output_type -> ffai.tooldispatch.v1.ListToolsResponse
-	25, // 72: ffai.tooldispatch.v1.ToolDispatchService.TestServer:output_type -> ffai.tooldispatch.v1.TestServerResponse
-	30, // 73: ffai.tooldispatch.v1.ToolDispatchService.ApplyConfig:output_type -> ffai.tooldispatch.v1.ApplyConfigResponse
-	32, // 74: ffai.tooldispatch.v1.ToolDispatchService.GetConfig:output_type -> ffai.tooldispatch.v1.GetConfigResponse
-	34, // 75: ffai.tooldispatch.v1.ToolDispatchService.DeleteConfig:output_type -> ffai.tooldispatch.v1.DeleteConfigResponse
-	65, // [65:76] is the sub-list for method output_type
-	54, // [54:65] is the sub-list for method input_type
+	10, // 57: ffai.tooldispatch.v1.ToolDispatchService.ReadProgress:input_type -> ffai.tooldispatch.v1.ReadProgressRequest
+	18, // 58: ffai.tooldispatch.v1.ToolDispatchService.WithdrawCalls:input_type -> ffai.tooldispatch.v1.WithdrawCallsRequest
+	12, // 59: ffai.tooldispatch.v1.ToolDispatchService.FindAwaited:input_type -> ffai.tooldispatch.v1.FindAwaitedRequest
+	20, // 60: ffai.tooldispatch.v1.ToolDispatchService.ForgetSession:input_type -> ffai.tooldispatch.v1.ForgetSessionRequest
+	24, // 61: ffai.tooldispatch.v1.ToolDispatchService.ListTools:input_type -> ffai.tooldispatch.v1.ListToolsRequest
+	26, // 62: ffai.tooldispatch.v1.ToolDispatchService.TestServer:input_type -> ffai.tooldispatch.v1.TestServerRequest
+	31, // 63: ffai.tooldispatch.v1.ToolDispatchService.ApplyConfig:input_type -> ffai.tooldispatch.v1.ApplyConfigRequest
+	33, // 64: ffai.tooldispatch.v1.ToolDispatchService.GetConfig:input_type -> ffai.tooldispatch.v1.GetConfigRequest
+	35, // 65: ffai.tooldispatch.v1.ToolDispatchService.DeleteConfig:input_type -> ffai.tooldispatch.v1.DeleteConfigRequest
+	4,  // 66: ffai.tooldispatch.v1.ToolDispatchService.OfferTools:output_type -> ffai.tooldispatch.v1.OfferToolsResponse
+	6,  // 67: ffai.tooldispatch.v1.ToolDispatchService.InspectCall:output_type -> ffai.tooldispatch.v1.InspectCallResponse
+	9,  // 68: ffai.tooldispatch.v1.ToolDispatchService.ExecuteCall:output_type -> ffai.tooldispatch.v1.ExecuteCallResponse
+	11, // 69: ffai.tooldispatch.v1.ToolDispatchService.ReadProgress:output_type -> ffai.tooldispatch.v1.ReadProgressResponse
+	19, // 70: ffai.tooldispatch.v1.ToolDispatchService.WithdrawCalls:output_type -> ffai.tooldispatch.v1.WithdrawCallsResponse
+	13, // 71: ffai.tooldispatch.v1.ToolDispatchService.FindAwaited:output_type -> ffai.tooldispatch.v1.FindAwaitedResponse
+	21, // 72: ffai.tooldispatch.v1.ToolDispatchService.ForgetSession:output_type -> ffai.tooldispatch.v1.ForgetSessionResponse
+	25, // 73: ffai.tooldispatch.v1.ToolDispatchService.ListTools:output_type -> ffai.tooldispatch.v1.ListToolsResponse
+	27, // 74: ffai.tooldispatch.v1.ToolDispatchService.TestServer:output_type -> ffai.tooldispatch.v1.TestServerResponse
+	32, // 75: ffai.tooldispatch.v1.ToolDispatchService.ApplyConfig:output_type -> ffai.tooldispatch.v1.ApplyConfigResponse
+	34, // 76: ffai.tooldispatch.v1.ToolDispatchService.GetConfig:output_type -> ffai.tooldispatch.v1.GetConfigResponse
+	36, // 77: ffai.tooldispatch.v1.ToolDispatchService.DeleteConfig:output_type -> ffai.tooldispatch.v1.DeleteConfigResponse
+	66, // [66:78] is the sub-list for method output_type
+	54, // [54:66] is the sub-list for method input_type
 	54, // [54:54] is the sub-list for extension type_name
 	54, // [54:54] is the sub-list for extension extendee
 	0,  // [0:54] is the sub-list for field type_name
@@ -3061,7 +3182,7 @@ func file_ffai_tooldispatch_v1_tooldispatch_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ffai_tooldispatch_v1_tooldispatch_proto_rawDesc), len(file_ffai_tooldispatch_v1_tooldispatch_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   34,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1093,6 +1093,243 @@ var _ interface {
 	ErrorName() string
 } = ExecuteCallResponseValidationError{}
 
+// Validate checks the field values on ReadProgressRequest with the rules
+// defined in the proto definition for this message. If any rules are
+// violated, the first error encountered is returned, or nil if there are no violations.
+func (m *ReadProgressRequest) Validate() error {
+	return m.validate(false)
+}
+
+// ValidateAll checks the field values on ReadProgressRequest with the rules
+// defined in the proto definition for this message. If any rules are
+// violated, the result is a list of violation errors wrapped in
+// ReadProgressRequestMultiError, or nil if none found.
+func (m *ReadProgressRequest) ValidateAll() error {
+	return m.validate(true)
+}
+
+func (m *ReadProgressRequest) validate(all bool) error {
+	if m == nil {
+		return nil
+	}
+
+	var errors []error
+
+	if err := m._validateUuid(m.GetSessionId()); err != nil {
+		err = ReadProgressRequestValidationError{
+			field:  "SessionId",
+			reason: "value must be a valid UUID",
+			cause:  err,
+		}
+		if !all {
+			return err
+		}
+		errors = append(errors, err)
+	}
+
+	if len(m.GetCallId()) > 128 {
+		err := ReadProgressRequestValidationError{
+			field:  "CallId",
+			reason: "value length must be at most 128 bytes",
+		}
+		if !all {
+			return err
+		}
+		errors = append(errors, err)
+	}
+
+	if len(errors) > 0 {
+		return ReadProgressRequestMultiError(errors)
+	}
+
+	return nil
+}
+
+func (m *ReadProgressRequest) _validateUuid(uuid string) error {
+	if matched := _tooldispatch_uuidPattern.MatchString(uuid); !matched {
+		return errors.New("invalid uuid format")
+	}
+
+	return nil
+}
+
+// ReadProgressRequestMultiError is an error wrapping multiple validation
+// errors returned by ReadProgressRequest.ValidateAll() if the designated
+// constraints aren't met.
+type ReadProgressRequestMultiError []error
+
+// Error returns a concatenation of all the error messages it wraps.
+func (m ReadProgressRequestMultiError) Error() string {
+	msgs := make([]string, 0, len(m))
+	for _, err := range m {
+		msgs = append(msgs, err.Error())
+	}
+	return strings.Join(msgs, "; ")
+}
+
+// AllErrors returns a list of validation violation errors.
+func (m ReadProgressRequestMultiError) AllErrors() []error { return m }
+
+// ReadProgressRequestValidationError is the validation error returned by
+// ReadProgressRequest.Validate if the designated constraints aren't met.
+type ReadProgressRequestValidationError struct {
+	field  string
+	reason string
+	cause  error
+	key    bool
+}
+
+// Field function returns field value.
+func (e ReadProgressRequestValidationError) Field() string { return e.field }
+
+// Reason function returns reason value.
+func (e ReadProgressRequestValidationError) Reason() string { return e.reason }
+
+// Cause function returns cause value.
+func (e ReadProgressRequestValidationError) Cause() error { return e.cause }
+
+// Key function returns key value.
+func (e ReadProgressRequestValidationError) Key() bool { return e.key }
+
+// ErrorName returns error name.
+func (e ReadProgressRequestValidationError) ErrorName() string {
+	return "ReadProgressRequestValidationError"
+}
+
+// Error satisfies the builtin error interface
+func (e ReadProgressRequestValidationError) Error() string {
+	cause := ""
+	if e.cause != nil {
+		cause = fmt.Sprintf(" | caused by: %v", e.cause)
+	}
+
+	key := ""
+	if e.key {
+		key = "key for "
+	}
+
+	return fmt.Sprintf(
+		"invalid %sReadProgressRequest.%s: %s%s",
+		key,
+		e.field,
+		e.reason,
+		cause)
+}
+
+var _ error = ReadProgressRequestValidationError{}
+
+var _ interface {
+	Field() string
+	Reason() string
+	Key() bool
+	Cause() error
+	ErrorName() string
+} = ReadProgressRequestValidationError{}
+
+// Validate checks the field values on ReadProgressResponse with the rules
+// defined in the proto definition for this message. If any rules are
+// violated, the first error encountered is returned, or nil if there are no violations.
+func (m *ReadProgressResponse) Validate() error {
+	return m.validate(false)
+}
+
+// ValidateAll checks the field values on ReadProgressResponse with the rules
+// defined in the proto definition for this message. If any rules are
+// violated, the result is a list of violation errors wrapped in
+// ReadProgressResponseMultiError, or nil if none found.
+func (m *ReadProgressResponse) ValidateAll() error {
+	return m.validate(true)
+}
+
+func (m *ReadProgressResponse) validate(all bool) error {
+	if m == nil {
+		return nil
+	}
+
+	var errors []error
+
+	// no validation rules for Text
+
+	if len(errors) > 0 {
+		return ReadProgressResponseMultiError(errors)
+	}
+
+	return nil
+}
+
+// ReadProgressResponseMultiError is an error wrapping multiple validation
+// errors returned by ReadProgressResponse.ValidateAll() if the designated
+// constraints aren't met.
+type ReadProgressResponseMultiError []error
+
+// Error returns a concatenation of all the error messages it wraps.
+func (m ReadProgressResponseMultiError) Error() string {
+	msgs := make([]string, 0, len(m))
+	for _, err := range m {
+		msgs = append(msgs, err.Error())
+	}
+	return strings.Join(msgs, "; ")
+}
+
+// AllErrors returns a list of validation violation errors.
+func (m ReadProgressResponseMultiError) AllErrors() []error { return m }
+
+// ReadProgressResponseValidationError is the validation error returned by
+// ReadProgressResponse.Validate if the designated constraints aren't met.
+type ReadProgressResponseValidationError struct {
+	field  string
+	reason string
+	cause  error
+	key    bool
+}
+
+// Field function returns field value.
+func (e ReadProgressResponseValidationError) Field() string { return e.field }
+
+// Reason function returns reason value.
+func (e ReadProgressResponseValidationError) Reason() string { return e.reason }
+
+// Cause function returns cause value.
+func (e ReadProgressResponseValidationError) Cause() error { return e.cause }
+
+// Key function returns key value.
+func (e ReadProgressResponseValidationError) Key() bool { return e.key }
+
+// ErrorName returns error name.
+func (e ReadProgressResponseValidationError) ErrorName() string {
+	return "ReadProgressResponseValidationError"
+}
+
+// Error satisfies the builtin error interface
+func (e ReadProgressResponseValidationError) Error() string {
+	cause := ""
+	if e.cause != nil {
+		cause = fmt.Sprintf(" | caused by: %v", e.cause)
+	}
+
+	key := ""
+	if e.key {
+		key = "key for "
+	}
+
+	return fmt.Sprintf(
+		"invalid %sReadProgressResponse.%s: %s%s",
+		key,
+		e.field,
+		e.reason,
+		cause)
+}
+
+var _ error = ReadProgressResponseValidationError{}
+
+var _ interface {
+	Field() string
+	Reason() string
+	Key() bool
+	Cause() error
+	ErrorName() string
+} = ReadProgressResponseValidationError{}
+
 // Validate checks the field values on FindAwaitedRequest with the rules
 // defined in the proto definition for this message. If any rules are
 // violated, the first error encountered is returned, or nil if there are no violations.
@@ -2459,6 +2696,8 @@ func (m *Tool) validate(all bool) error {
 	// no validation rules for Personal
 
 	// no validation rules for ClaimsReadOnly
+
+	// no validation rules for OutputSchema
 
 	if len(errors) > 0 {
 		return ToolMultiError(errors)

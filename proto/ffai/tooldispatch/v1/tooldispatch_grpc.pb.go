@@ -22,6 +22,7 @@ const (
 	ToolDispatchService_OfferTools_FullMethodName    = "/ffai.tooldispatch.v1.ToolDispatchService/OfferTools"
 	ToolDispatchService_InspectCall_FullMethodName   = "/ffai.tooldispatch.v1.ToolDispatchService/InspectCall"
 	ToolDispatchService_ExecuteCall_FullMethodName   = "/ffai.tooldispatch.v1.ToolDispatchService/ExecuteCall"
+	ToolDispatchService_ReadProgress_FullMethodName  = "/ffai.tooldispatch.v1.ToolDispatchService/ReadProgress"
 	ToolDispatchService_WithdrawCalls_FullMethodName = "/ffai.tooldispatch.v1.ToolDispatchService/WithdrawCalls"
 	ToolDispatchService_FindAwaited_FullMethodName   = "/ffai.tooldispatch.v1.ToolDispatchService/FindAwaited"
 	ToolDispatchService_ForgetSession_FullMethodName = "/ffai.tooldispatch.v1.ToolDispatchService/ForgetSession"
@@ -50,6 +51,8 @@ type ToolDispatchServiceClient interface {
 	// that is still running, or reports the outcome as unknown; it never runs the
 	// tool again. A running call outlives its caller: only WithdrawCalls stops it.
 	ExecuteCall(ctx context.Context, in *ExecuteCallRequest, opts ...grpc.CallOption) (*ExecuteCallResponse, error)
+	// ReadProgress returns what a running call has last reported.
+	ReadProgress(ctx context.Context, in *ReadProgressRequest, opts ...grpc.CallOption) (*ReadProgressResponse, error)
 	// WithdrawCalls settles calls for good: a finished call keeps its outcome, a
 	// running one is interrupted, and any other can never run. It needs no token,
 	// so that a removed member's turn can be closed.
@@ -104,6 +107,16 @@ func (c *toolDispatchServiceClient) ExecuteCall(ctx context.Context, in *Execute
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ExecuteCallResponse)
 	err := c.cc.Invoke(ctx, ToolDispatchService_ExecuteCall_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *toolDispatchServiceClient) ReadProgress(ctx context.Context, in *ReadProgressRequest, opts ...grpc.CallOption) (*ReadProgressResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReadProgressResponse)
+	err := c.cc.Invoke(ctx, ToolDispatchService_ReadProgress_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -208,6 +221,8 @@ type ToolDispatchServiceServer interface {
 	// that is still running, or reports the outcome as unknown; it never runs the
 	// tool again. A running call outlives its caller: only WithdrawCalls stops it.
 	ExecuteCall(context.Context, *ExecuteCallRequest) (*ExecuteCallResponse, error)
+	// ReadProgress returns what a running call has last reported.
+	ReadProgress(context.Context, *ReadProgressRequest) (*ReadProgressResponse, error)
 	// WithdrawCalls settles calls for good: a finished call keeps its outcome, a
 	// running one is interrupted, and any other can never run. It needs no token,
 	// so that a removed member's turn can be closed.
@@ -246,6 +261,9 @@ func (UnimplementedToolDispatchServiceServer) InspectCall(context.Context, *Insp
 }
 func (UnimplementedToolDispatchServiceServer) ExecuteCall(context.Context, *ExecuteCallRequest) (*ExecuteCallResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ExecuteCall not implemented")
+}
+func (UnimplementedToolDispatchServiceServer) ReadProgress(context.Context, *ReadProgressRequest) (*ReadProgressResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReadProgress not implemented")
 }
 func (UnimplementedToolDispatchServiceServer) WithdrawCalls(context.Context, *WithdrawCallsRequest) (*WithdrawCallsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method WithdrawCalls not implemented")
@@ -342,6 +360,24 @@ func _ToolDispatchService_ExecuteCall_Handler(srv interface{}, ctx context.Conte
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(ToolDispatchServiceServer).ExecuteCall(ctx, req.(*ExecuteCallRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ToolDispatchService_ReadProgress_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReadProgressRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ToolDispatchServiceServer).ReadProgress(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ToolDispatchService_ReadProgress_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ToolDispatchServiceServer).ReadProgress(ctx, req.(*ReadProgressRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -508,6 +544,10 @@ var ToolDispatchService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ExecuteCall",
 			Handler:    _ToolDispatchService_ExecuteCall_Handler,
+		},
+		{
+			MethodName: "ReadProgress",
+			Handler:    _ToolDispatchService_ReadProgress_Handler,
 		},
 		{
 			MethodName: "WithdrawCalls",

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -122,6 +123,24 @@ func byPrecedence(a, b *Rule) int {
 
 // RulesOf lists an owner's rules in the order that they are tried, without the default.
 func (c *Catalog) RulesOf(owner string) []*Rule { return c.rules[owner] }
+
+// Profiles are the names that a caller can give in a model's place, in order.
+func (c *Catalog) Profiles(caller Caller) (names []string) {
+	for _, owner := range []string{ProjectSubject(caller.Project), UserSubject(caller.Email), Organization} {
+		for _, rule := range c.rules[owner] {
+			if name := rule.GetPattern().GetProfile(); name != "" && rule.Active() && !rule.GetShadow() {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// IsProfile looks at no rule for a name such as "provider/name".
+func (c *Catalog) IsProfile(caller Caller, name string) bool {
+	return name != "" && !strings.Contains(name, "/") && slices.Contains(c.Profiles(caller), name)
+}
 
 // Tags are a project's.
 func (c *Catalog) Tags(project string) []string { return c.tags[project] }

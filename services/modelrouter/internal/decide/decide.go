@@ -26,7 +26,7 @@ type Input struct {
 	Catalog *catalog.Catalog
 	Caller  catalog.Caller
 	Request signals.Request
-	// Named is "provider/name"; empty or "auto" to route.
+	// Named is "provider/name" or a profile; empty or "auto" to route.
 	Named string
 	// Previous is the model whose cache holds the prompt so far, or empty.
 	Previous string
@@ -60,6 +60,8 @@ type decider struct {
 	Plan
 	// sample is the start of the user's text, in lower case.
 	sample string
+	// profile is the one that the request names, if any.
+	profile string
 	// firm is a choice that the cache does not override.
 	firm bool
 	// anyWindow lets through a prompt that only the estimate says is too long.
@@ -75,6 +77,8 @@ func Decide(in *Input) Plan {
 	d.Route = new(modelrouterv1.Route)
 	d.readSignals()
 	switch {
+	case !Automatic(d.Named) && d.Catalog.IsProfile(d.Caller, d.Named):
+		d.byProfile()
 	case !Automatic(d.Named):
 		d.anyWindow = true
 		d.choose("named", "", "named in the request", d.Named)
@@ -107,6 +111,18 @@ func (d *decider) route() bool {
 	// Only a provider can count tokens, and its refusal lets the caller trim the prompt.
 	d.anyWindow, d.Refusal, d.Steps = true, nil, nil
 	return d.byRules() || d.byDefault()
+}
+
+// byProfile falls back on no other rule, and keeps no other model for its cache: the caller chose.
+func (d *decider) byProfile() {
+	if d.profile = d.Named; !d.byRules() {
+		d.anyWindow, d.Refusal, d.Steps = true, nil, nil
+		if !d.byRules() {
+			d.Refusal = cmp.Or(d.Refusal, failure.New(failure.Configuration, "no rule of the profile %q fits this request", d.profile))
+			return
+		}
+	}
+	d.stepDown()
 }
 
 func (d *decider) byDefault() bool {

@@ -53,7 +53,9 @@ func (d *decider) byRule(rule *catalog.Rule, source string) bool {
 
 // mismatch is the first field of a rule's pattern that the request fails, or "".
 func (d *decider) mismatch(rule *catalog.Rule) string {
-	if rule.GetPattern() == nil {
+	if rule.GetPattern().GetProfile() != d.profile {
+		return "profile"
+	} else if rule.GetPattern() == nil {
 		return ""
 	}
 	for _, test := range [...]func(*decider, *catalog.Rule) string{(*decider).taskMismatch, (*decider).contextMismatch, (*decider).callerMismatch, (*decider).meterMismatch} {

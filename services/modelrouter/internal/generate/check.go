@@ -46,7 +46,7 @@ func (g *Generator) ListModels(ctx context.Context, req *modelrouterv1.ListModel
 		}
 	}
 	plan, err := g.Pipeline.Preview(ctx, &pipeline.Request{Project: req.GetProject()}, known, caller.Principal, false)
-	resp.DefaultModel = plan.Route.GetModel()
+	resp.DefaultModel, resp.Profiles = plan.Route.GetModel(), known.Profiles(caller)
 	return resp, err
 }
 

@@ -47,6 +47,8 @@ func (c *call) endSpan(span trace.Span, err error) {
 		attribute.String("gen_ai.request.model", label(first.Spec.GetName())),
 		attribute.String("ffai.model", label(last.Name)),
 		attribute.String("ffai.route.source", c.plan.Route.GetSource()),
+		attribute.String("ffai.task.type", label(c.plan.Signals.GetTaskType())),
+		attribute.String("ffai.skill", label(c.plan.Signals.GetSkillIntent())),
 		attribute.Int("ffai.attempts", c.attempts),
 	)
 	if c.req.SessionID != "" {

@@ -25,7 +25,7 @@ func resolve(known *catalog.Catalog, caller catalog.Caller, name string) string 
 	if known.Demo() || name == automatic {
 		return automatic
 	}
-	if provider, _, full := strings.Cut(name, "/"); full && known.Provider(provider) != nil {
+	if provider, _, full := strings.Cut(name, "/"); full && known.Provider(provider) != nil || known.IsProfile(caller, name) {
 		return name
 	}
 	forbidden := ""

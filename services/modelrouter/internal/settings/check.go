@@ -47,6 +47,9 @@ func (d *draft) checkEntry(path string, entry proto.Message) {
 	case *modelrouterv1.RoutingRule:
 		d.checkOwned(path, entry)
 		d.checkPattern(path+".pattern", entry.GetPattern())
+		if catalog.Key(entry) == "default" && entry.GetPattern().GetProfile() != "" {
+			d.violations.Add(path+".pattern.profile", "the default rule is for requests that name none")
+		}
 	case *modelrouterv1.Restriction:
 		d.checkRestriction(path, entry)
 	case *modelrouterv1.Budget:

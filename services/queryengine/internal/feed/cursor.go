@@ -3,6 +3,7 @@ package feed
 import (
 	"unicode/utf8"
 
+	"github.com/ffai/ffai/libs/sdkmessage"
 	pb "github.com/ffai/ffai/proto/ffai/queryengine/v1"
 	"github.com/ffai/ffai/services/queryengine/internal/history"
 )
@@ -20,6 +21,8 @@ type cursor struct {
 	turnID         string
 	head           *pb.Head
 	text, thinking length
+	// progress is what the client has last been told of each call.
+	progress map[string]string
 
 	// ready is the events that have not been sent yet.
 	ready                     []*pb.SdkMessage
@@ -39,7 +42,7 @@ func (c *cursor) takeCommit(commit *pb.Commit) (taken bool) {
 		return false
 	}
 	if commit.GetHead().GetBlock() != c.head.GetBlock() {
-		c.text, c.thinking = length{}, length{}
+		c.text, c.thinking, c.progress = length{}, length{}, nil
 	}
 	c.seq, c.head = commit.GetSeq(), commit.GetHead()
 	for _, event := range history.Events(c.sessionID, commit) {
@@ -73,4 +76,16 @@ func (c *cursor) takeLive(live *pb.LiveText) (taken bool) {
 		return true
 	}
 	return false
+}
+
+func (c *cursor) takeProgress(progress *pb.CallProgress) {
+	id, words := progress.GetCallId(), progress.GetText()
+	if c.done || !c.running() || c.progress[id] == words {
+		return
+	}
+	if c.progress == nil {
+		c.progress = map[string]string{}
+	}
+	c.progress[id] = words
+	c.ready = append(c.ready, &pb.SdkMessage{Type: sdkmessage.ToolProgress, Delta: true, ToolUseId: id, Content: words, SessionId: c.sessionID, TurnId: c.turnID})
 }

@@ -125,6 +125,9 @@ func (r *Reader) hear(notice sessionlog.Notice) bool {
 		return r.takeLive(notice.Live)
 	case notice.Commit != nil:
 		return r.takeCommit(notice.Commit)
+	case notice.Progress != nil:
+		r.takeProgress(notice.Progress)
+		return false
 	}
 	r.behind = true
 	return false

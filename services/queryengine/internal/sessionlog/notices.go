@@ -17,10 +17,11 @@ const (
 	noticeRoom = 32
 )
 
-// Notice is a commit or live text. With neither, it says to read Postgres.
+// Notice is a commit, live text or a tool's progress. With none, it says to read Postgres.
 type Notice struct {
-	Commit *pb.Commit
-	Live   *pb.LiveText
+	Commit   *pb.Commit
+	Live     *pb.LiveText
+	Progress *pb.CallProgress
 }
 
 // Notices reaches readers and owners: over NATS, or directly when they are in
@@ -69,7 +70,7 @@ func decodeNotice(data []byte) Notice {
 		return Notice{}
 	}
 	if len(wire.GetCommit()) == 0 || proto.Unmarshal(wire.GetCommit(), commit) != nil {
-		return Notice{Live: wire.GetLive()}
+		return Notice{Live: wire.GetLive(), Progress: wire.GetProgress()}
 	}
 	return Notice{Commit: commit}
 }
@@ -105,6 +106,12 @@ func (n *Notices) Stream(key Key, live *pb.LiveText, remote bool) {
 		n.publish(readerSubject(key), &pb.Notice{Live: live})
 	}
 	n.tellLocal(key, Notice{Live: live})
+}
+
+// TellProgress reaches every reader.
+func (n *Notices) TellProgress(key Key, progress *pb.CallProgress) {
+	n.publish(readerSubject(key), &pb.Notice{Progress: progress})
+	n.tellLocal(key, Notice{Progress: progress})
 }
 
 // HearNudges calls hear with the nudges for this process's owner until stop is called.

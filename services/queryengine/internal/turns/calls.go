@@ -167,7 +167,9 @@ func (r *runner) launch(call history.Call, limit tooldispatchv1.Limit) {
 	calls.running[call.GetId()] = call.ToolCall
 	req := r.request(call, limit)
 	go func() {
+		stop := r.relayProgress(req.GetCall())
 		resp, err := r.execute(req)
+		stop()
 		calls.reports <- report{call.GetId(), resp, err}
 	}()
 }

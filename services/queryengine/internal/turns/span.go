@@ -24,7 +24,7 @@ func (r *runner) startSpan() (end func()) {
 		attribute.String("gen_ai.operation.name", "invoke_agent"), attribute.String("gen_ai.provider.name", "ffai"),
 		attribute.String("gen_ai.agent.name", name), attribute.String("gen_ai.agent.id", r.session.ID),
 		attribute.String("gen_ai.conversation.id", r.session.ID), attribute.String("ffai.turn.id", r.turnID),
-		attribute.String("ffai.organization.id", r.session.OrgID),
+		attribute.String("ffai.organization.id", r.session.OrgID), attribute.String("user.id", r.session.UserID),
 	)
 	return func() {
 		defer span.End()

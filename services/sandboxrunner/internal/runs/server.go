@@ -77,6 +77,10 @@ func (s *Server) RunSandboxed(stream stream) error {
 	if err != nil {
 		return err
 	}
+	adapter, err := s.settings.adapterWith(command.GetImage())
+	if err != nil {
+		return status.Error(codes.FailedPrecondition, err.Error())
+	}
 	leave, err := s.places.take(ctx, user.UserID)
 	if err != nil {
 		return err
@@ -99,7 +103,7 @@ func (s *Server) RunSandboxed(stream stream) error {
 	go listen(stream, feed, held)
 	spec.Stdin = stdin
 	connect(stream, &spec)
-	result, err := sandbox.Run(ctx, s.settings.adapter(), spec)
+	result, err := sandbox.Run(ctx, adapter, spec)
 	if err != nil {
 		return s.failure(ctx, err)
 	}

@@ -92,6 +92,18 @@ func (s Settings) adapter() sandbox.Adapter {
 	return sandbox.Bubblewrap{}
 }
 
+// adapterWith takes a tool's own image, or none.
+func (s Settings) adapterWith(image string) (_ sandbox.Adapter, err error) {
+	if image != "" && !s.inContainers() {
+		return nil, errors.New("it has an image of its own, which needs FFAI_SANDBOX to be podman or docker")
+	}
+	if filepath.IsAbs(image) {
+		image, err = s.mountable(image)
+	}
+	s.Image = cmp.Or(image, s.Image)
+	return s.adapter(), err
+}
+
 // mountable resolves a path, and refuses one that would show FFAI's own state.
 func (s Settings) mountable(path string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)

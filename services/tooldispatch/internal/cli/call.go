@@ -20,6 +20,7 @@ import (
 	sandboxv1 "github.com/ffai/ffai/proto/ffai/sandboxrunner/v1"
 	"github.com/ffai/ffai/services/tooldispatch/internal/outcome"
 	"github.com/ffai/ffai/services/tooldispatch/internal/policy"
+	"github.com/ffai/ffai/services/tooldispatch/internal/progress"
 	"github.com/ffai/ffai/services/tooldispatch/internal/registry"
 	"github.com/ffai/ffai/services/tooldispatch/internal/renewal"
 	"github.com/ffai/ffai/services/tooldispatch/internal/schema"
@@ -64,15 +65,15 @@ func (c *call) Run(ctx context.Context, input schema.Input) *outcome.Outcome {
 		}
 	}
 	command := &sandboxv1.Command{
-		Argv: p.argv, Env: map[string]string{}, Files: map[string][]byte{}, Mounts: p.Mounts, AllowedHosts: p.Hosts, ByOperator: p.ByOperator, SessionId: p.sessionID,
+		Argv: p.argv, Env: map[string]string{}, Files: map[string][]byte{}, Mounts: p.Mounts, AllowedHosts: p.Hosts, ByOperator: p.ByOperator, SessionId: p.sessionID, Image: p.Image,
 		Limits: &sandboxv1.Limits{Seconds: p.Limits.Seconds, MemoryMb: p.Limits.MemoryMB, Processes: p.Limits.Processes, DiskMb: p.Limits.DiskMB, OutputKb: p.Limits.OutputKB},
 	}
 	p.equip(command, revealed)
-	var heard transcript
+	heard := transcript{hidden: slices.Collect(maps.Values(revealed))}
 	if err := heard.follow(ctx, c.track, command, p.stdin); err != nil {
 		return c.interrupted(ctx, err, heard.started)
 	}
-	answer := outcome.Answered(heard.words(slices.Collect(maps.Values(revealed))), nil, heard.GetCode() != 0 || heard.GetLimit() != "")
+	answer := outcome.Answered(heard.words(), nil, heard.GetCode() != 0 || heard.GetLimit() != "")
 	if token := heard.token.Load(); token != nil {
 		ctx = identity.WithToken(ctx, *token)
 	}
@@ -98,6 +99,8 @@ func (c *call) interrupted(ctx context.Context, err error, started bool) *outcom
 
 // transcript is all that came of a command. The sandbox bounds its size.
 type transcript struct {
+	// hidden are the secrets that it was given.
+	hidden         []string
 	started        bool
 	stdout, stderr []byte
 	*sandboxv1.Finished
@@ -128,8 +131,17 @@ func (t *transcript) follow(ctx context.Context, track *Track, command *sandboxv
 		}
 		t.started, t.Finished = true, event.GetFinished()
 		t.stdout, t.stderr = append(t.stdout, event.GetStdout()...), append(t.stderr, event.GetStderr()...)
+		if len(event.GetStdout()) > 0 {
+			t.report(ctx, t.stdout)
+		} else if len(event.GetStderr()) > 0 {
+			t.report(ctx, t.stderr)
+		}
 	}
 	return nil
+}
+
+func (t *transcript) report(ctx context.Context, output []byte) {
+	progress.Of(ctx).Report(func() string { return withoutCutSecret(secrets.Redact(string(output), t.hidden...), t.hidden) })
 }
 
 // renew keeps the user's token fresh, so that a long script's files can still be stored.
@@ -143,12 +155,12 @@ func (t *transcript) renew(ctx context.Context, track *Track, stream sandboxv1.S
 }
 
 // words is the transcript for a model, without the secrets.
-func (t *transcript) words(hidden []string) string {
+func (t *transcript) words() string {
 	var parts []string
 	for i, output := range [][]byte{t.stdout, t.stderr} {
-		text := secrets.Redact(string(output), hidden...)
+		text := secrets.Redact(string(output), t.hidden...)
 		if t.GetLimit() != "" {
-			text = withoutCutSecret(text, hidden)
+			text = withoutCutSecret(text, t.hidden)
 		}
 		if text = strings.TrimRight(text, "\n"); text != "" {
 			parts = append(parts, []string{"", "[standard error]\n"}[i]+text)
@@ -166,7 +178,7 @@ func (t *transcript) words(hidden []string) string {
 		parts = append(parts, fmt.Sprintf("[Saved in the conversation and shown to the user: %q, %d bytes]", file.GetName(), file.GetSize()))
 	}
 	for _, note := range t.GetNotes() {
-		parts = append(parts, "["+secrets.Redact(note, hidden...)+"]")
+		parts = append(parts, "["+secrets.Redact(note, t.hidden...)+"]")
 	}
 	return cmp.Or(strings.Join(parts, "\n"), "[The command succeeded and printed nothing.]")
 }
@@ -181,7 +193,7 @@ func (t *transcript) garbled() bool {
 	})
 }
 
-// withoutCutSecret drops the start of a secret from the end of output that a limit cut off.
+// withoutCutSecret drops the start of a secret from the end of output that stops short.
 func withoutCutSecret(text string, hidden []string) string {
 	for _, secret := range hidden {
 		for n := min(len(secret), len(text)); n > 0; n-- {

@@ -13,7 +13,7 @@ var (
 			`"background":{"type":"boolean","description":"Return now; you are told when it ends."}`, `"description","prompt"`).above(2)
 
 	SendMessage = inSession("SendMessage", "SendMessage", Deferred,
-		"Sends a message to a running sub-agent of this conversation, or from a sub-agent to its parent.",
+		"Sends a message to a running sub-agent of this conversation, or from a sub-agent to its parent. Conversation_send reaches another conversation.",
 		`"to":{"type":"string","maxLength":64,"description":"A sub-agent's id, or \"parent\"."},"message":{"type":"string","minLength":1,"maxLength":16000}`, `"to","message"`)
 
 	ScratchpadRead = inSession("Scratchpad_read", "Scratchpad.read", Deferred,

@@ -29,7 +29,7 @@ var Propose = &Tool{
 	Name: "Memory_propose", Original: "Memory.propose",
 	Description: "Proposes a lasting fact or preference for long-term memory, for the user to review. An existing name replaces that memory. No secrets.",
 	Schema: schema.MustCompile(`{"type":"object","properties":{"name":{"type":"string","description":"kebab-case"},` +
-		`"description":{"type":"string","description":"The fact, in one line."},"body":{"type":"string"},` +
+		`"description":{"type":"string","description":"The fact, in one line."},"body":{"type":"string","description":"[[name]] links another memory."},` +
 		`"scope":{"type":"string","enum":["user","conversation","project","organization","agent","channel"]},` +
 		`"category":{"type":"string","enum":["user","feedback","project","reference"]},"forget":{"type":"boolean"}},"required":["name"],"additionalProperties":false}`),
 	run: propose,

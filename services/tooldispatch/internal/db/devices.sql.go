@@ -223,7 +223,7 @@ func (q *Queries) GetDeviceCall(ctx context.Context, arg GetDeviceCallParams) (G
 }
 
 const getOffer = `-- name: GetOffer :one
-SELECT tool, session_id, (CASE state WHEN 'offered' THEN input END)::bytea AS input, (CASE state WHEN 'offered' THEN content END)::bytea AS content
+SELECT tool, session_id, unattended, (CASE state WHEN 'offered' THEN input END)::bytea AS input, (CASE state WHEN 'offered' THEN content END)::bytea AS content
 FROM tooldispatch.device_calls WHERE org_id = $1 AND user_id = $2 AND id = $3
 `
 
@@ -234,10 +234,11 @@ type GetOfferParams struct {
 }
 
 type GetOfferRow struct {
-	Tool      string
-	SessionID string
-	Input     []byte
-	Content   []byte
+	Tool       string
+	SessionID  string
+	Unattended bool
+	Input      []byte
+	Content    []byte
 }
 
 func (q *Queries) GetOffer(ctx context.Context, arg GetOfferParams) (GetOfferRow, error) {
@@ -246,6 +247,7 @@ func (q *Queries) GetOffer(ctx context.Context, arg GetOfferParams) (GetOfferRow
 	err := row.Scan(
 		&i.Tool,
 		&i.SessionID,
+		&i.Unattended,
 		&i.Input,
 		&i.Content,
 	)
@@ -336,8 +338,8 @@ func (q *Queries) MoveOffer(ctx context.Context, arg MoveOfferParams) (int64, er
 }
 
 const offerDeviceCall = `-- name: OfferDeviceCall :execrows
-INSERT INTO tooldispatch.device_calls (org_id, user_id, session_id, call_id, id, device_id, tool, input, content, expires_at)
-SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, now() + make_interval(secs => $10::float8)
+INSERT INTO tooldispatch.device_calls (org_id, user_id, session_id, call_id, id, device_id, tool, input, content, unattended, expires_at)
+SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, now() + make_interval(secs => $11::float8)
 WHERE NOT EXISTS (
     SELECT 1 FROM tooldispatch.calls j
     WHERE j.org_id = $1 AND j.user_id = $2 AND j.session_id = $3 AND j.id = $4 AND j.state <> 'asked')
@@ -345,16 +347,17 @@ ON CONFLICT DO NOTHING
 `
 
 type OfferDeviceCallParams struct {
-	OrgID     string
-	UserID    string
-	SessionID string
-	CallID    string
-	ID        string
-	DeviceID  string
-	Tool      string
-	Input     []byte
-	Content   []byte
-	Patience  float64
+	OrgID      string
+	UserID     string
+	SessionID  string
+	CallID     string
+	ID         string
+	DeviceID   string
+	Tool       string
+	Input      []byte
+	Content    []byte
+	Unattended bool
+	Patience   float64
 }
 
 // A call that the journal has claimed or settled is never offered again.
@@ -369,6 +372,7 @@ func (q *Queries) OfferDeviceCall(ctx context.Context, arg OfferDeviceCallParams
 		arg.Tool,
 		arg.Input,
 		arg.Content,
+		arg.Unattended,
 		arg.Patience,
 	)
 	if err != nil {

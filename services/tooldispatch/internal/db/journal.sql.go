@@ -103,7 +103,7 @@ func (q *Queries) EnterCall(ctx context.Context, arg EnterCallParams) (int64, er
 }
 
 const eraseCalls = `-- name: EraseCalls :exec
-UPDATE tooldispatch.calls SET state = 'settled', outcome = NULL
+UPDATE tooldispatch.calls SET state = 'settled', outcome = NULL, progress = NULL
 WHERE org_id = $1 AND user_id = $2 AND session_id = $3
 `
 
@@ -120,7 +120,7 @@ func (q *Queries) EraseCalls(ctx context.Context, arg EraseCallsParams) error {
 
 const finishCall = `-- name: FinishCall :execrows
 WITH settled AS (
-    UPDATE tooldispatch.calls c SET state = 'settled', outcome = $2
+    UPDATE tooldispatch.calls c SET state = 'settled', outcome = $2, progress = NULL
     WHERE c.org_id = $3 AND c.user_id = $4 AND c.session_id = $5 AND c.id = $6
         AND c.state = 'running' AND c.expires_at = coalesce($7::timestamptz, c.expires_at)
     RETURNING c.org_id)
@@ -192,6 +192,29 @@ func (q *Queries) GetCall(ctx context.Context, arg GetCallParams) (GetCallRow, e
 		&i.Expired,
 	)
 	return i, err
+}
+
+const getProgress = `-- name: GetProgress :one
+SELECT coalesce(max(progress), '')::text FROM tooldispatch.calls WHERE org_id = $1 AND user_id = $2 AND session_id = $3 AND id = $4
+`
+
+type GetProgressParams struct {
+	OrgID     string
+	UserID    string
+	SessionID string
+	ID        string
+}
+
+func (q *Queries) GetProgress(ctx context.Context, arg GetProgressParams) (string, error) {
+	row := q.db.QueryRow(ctx, getProgress,
+		arg.OrgID,
+		arg.UserID,
+		arg.SessionID,
+		arg.ID,
+	)
+	var column_1 string
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const hasGrant = `-- name: HasGrant :one
@@ -275,13 +298,14 @@ func (q *Queries) ListGrants(ctx context.Context, arg ListGrantsParams) ([]ListG
 }
 
 const renewClaim = `-- name: RenewClaim :execrows
-UPDATE tooldispatch.calls SET expires_at = clock_timestamp() + make_interval(secs => $1::float8)
-WHERE org_id = $2 AND user_id = $3 AND session_id = $4 AND id = $5
-    AND state = 'running' AND claim = $6
+UPDATE tooldispatch.calls SET expires_at = clock_timestamp() + make_interval(secs => $1::float8), progress = nullif($2::text, '')
+WHERE org_id = $3 AND user_id = $4 AND session_id = $5 AND id = $6
+    AND state = 'running' AND claim = $7
 `
 
 type RenewClaimParams struct {
 	Lease     float64
+	Progress  string
 	OrgID     string
 	UserID    string
 	SessionID string
@@ -292,6 +316,7 @@ type RenewClaimParams struct {
 func (q *Queries) RenewClaim(ctx context.Context, arg RenewClaimParams) (int64, error) {
 	result, err := q.db.Exec(ctx, renewClaim,
 		arg.Lease,
+		arg.Progress,
 		arg.OrgID,
 		arg.UserID,
 		arg.SessionID,

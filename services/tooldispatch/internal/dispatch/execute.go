@@ -11,12 +11,16 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/ffai/ffai/libs/metrics"
+	"github.com/ffai/ffai/libs/store"
 	"github.com/ffai/ffai/libs/telemetry"
 	tooldispatchv1 "github.com/ffai/ffai/proto/ffai/tooldispatch/v1"
 	"github.com/ffai/ffai/services/tooldispatch/internal/core"
 	"github.com/ffai/ffai/services/tooldispatch/internal/devices"
+	"github.com/ffai/ffai/services/tooldispatch/internal/journal"
 	"github.com/ffai/ffai/services/tooldispatch/internal/outcome"
 	"github.com/ffai/ffai/services/tooldispatch/internal/policy"
+	"github.com/ffai/ffai/services/tooldispatch/internal/progress"
+	"github.com/ffai/ffai/services/tooldispatch/internal/settings"
 )
 
 type response = tooldispatchv1.ExecuteCallResponse
@@ -32,6 +36,12 @@ func (s *Server) ExecuteCall(ctx context.Context, req *tooldispatchv1.ExecuteCal
 		go s.releaseDevice(ctx, j)
 	}
 	return resp, err
+}
+
+// ReadProgress implements ToolDispatchService.
+func (s *Server) ReadProgress(ctx context.Context, req *tooldispatchv1.ReadProgressRequest) (*tooldispatchv1.ReadProgressResponse, error) {
+	words, err := s.Journal.Progress(ctx, journal.Key{Scope: store.ScopeOf(ctx), SessionID: req.GetSessionId(), ID: req.GetCallId()})
+	return &tooldispatchv1.ReadProgressResponse{Text: words}, err
 }
 
 func (s *Server) execute(ctx context.Context, j *judgement, req *tooldispatchv1.ExecuteCallRequest) (*response, error) {
@@ -158,6 +168,10 @@ func (j *judgement) invoke(ctx context.Context) *outcome.Outcome {
 		attribute.String("gen_ai.conversation.id", j.call.SessionID),
 	))
 	defer span.End()
+	if j.hooking != nil && len(j.hooksOn(settings.PostToolUse)) > 0 {
+		// No output is shown before the hooks have passed it.
+		ctx = progress.To(ctx, nil)
+	}
 	started := time.Now()
 	result := j.target.Run(ctx, j.target.Input)
 	metrics.ToolSeconds.WithLabelValues(j.track()).Observe(time.Since(started).Seconds())

@@ -17,6 +17,7 @@ import (
 	"github.com/ffai/ffai/libs/store"
 	"github.com/ffai/ffai/services/tooldispatch/internal/db"
 	"github.com/ffai/ffai/services/tooldispatch/internal/outcome"
+	"github.com/ffai/ffai/services/tooldispatch/internal/progress"
 )
 
 var (
@@ -36,6 +37,8 @@ type flight struct {
 	interrupt context.CancelCauseFunc
 	// unclaimed tells the first caller that the claim got an error.
 	unclaimed chan error
+	// progress is stored with each renewal, where any replica can read it.
+	progress progress.Latest
 
 	done chan struct{}
 	// result is nil if the flight learnt no outcome.
@@ -124,9 +127,14 @@ func (j *Journal) claim(ctx context.Context, f *flight) bool {
 func (j *Journal) renew(ctx context.Context, f *flight) (held bool, err error) {
 	key := f.call.Key
 	rows, err := j.queries(key).RenewClaim(ctx, db.RenewClaimParams{
-		OrgID: key.OrgID, UserID: key.UserID, SessionID: key.SessionID, ID: key.ID, Claim: f.claim, Lease: lease.Seconds(),
+		OrgID: key.OrgID, UserID: key.UserID, SessionID: key.SessionID, ID: key.ID, Claim: f.claim, Lease: lease.Seconds(), Progress: f.progress.Text(),
 	})
 	return rows > 0, err
+}
+
+// Progress is what a running call had reported when its claim was last renewed.
+func (j *Journal) Progress(ctx context.Context, key Key) (string, error) {
+	return j.queries(key).GetProgress(ctx, db.GetProgressParams{OrgID: key.OrgID, UserID: key.UserID, SessionID: key.SessionID, ID: key.ID})
 }
 
 // keepClaim renews until the flight lands. A short call lands before the first renewal.
@@ -152,7 +160,7 @@ func (j *Journal) keepClaim(ctx context.Context, f *flight) {
 func (j *Journal) fly(ctx, work context.Context, f *flight, tool Tool) *outcome.Outcome {
 	defer time.AfterFunc(renewInterval, func() { j.keepClaim(ctx, f) }).Stop()
 	started := time.Now()
-	result := j.invoke(work, tool)
+	result := j.invoke(progress.To(work, &f.progress), tool)
 	result.DurationMs = int32(time.Since(started).Milliseconds())
 	kind := "tool.finished"
 	if _, withdrawn := errors.AsType[withdrawal](context.Cause(work)); withdrawn && !outcome.Definite(result) {

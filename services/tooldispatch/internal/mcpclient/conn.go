@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -71,6 +72,8 @@ type Conn struct {
 	// meta is what every request carries in the era without a handshake.
 	meta         json.RawMessage
 	hasResources bool
+	// followed has the running calls' *progress.Latest, by token.
+	followed sync.Map
 }
 
 // Connect returns a connection that outlives ctx.
@@ -86,8 +89,11 @@ func Connect(ctx context.Context, endpoint Endpoint) (*Conn, error) {
 	}
 	session := client.NewClient(c.wire.transport())
 	session.OnNotification(func(notification mcp.JSONRPCNotification) {
-		if notification.Method == mcp.MethodNotificationToolsListChanged {
+		switch notification.Method {
+		case mcp.MethodNotificationToolsListChanged:
 			endpoint.ToolsChanged()
+		case "notifications/progress":
+			c.hearProgress(notification)
 		}
 	})
 	if err = session.Start(context.WithoutCancel(ctx)); err == nil {
@@ -136,7 +142,8 @@ func (c *Conn) Call(ctx context.Context, tool Tool, input string) (Result, error
 	if c.meta != nil {
 		header = callHeader(tool, call)
 	}
-	answer, err := c.converse(ctx, mcp.MethodToolsCall, call, header)
+	defer c.follow(ctx, &call)()
+	answer, questions, err := c.converse(ctx, mcp.MethodToolsCall, call, header)
 	if err != nil {
 		return Result{}, err
 	}
@@ -144,12 +151,15 @@ func (c *Conn) Call(ctx context.Context, tool Tool, input string) (Result, error
 	if err != nil {
 		return Result{}, c.explain(fmt.Errorf("its answer is malformed: %w", err), Unknown)
 	}
-	result.Text = c.redact(result.Text)
+	result.Text = c.redact(result.Text) + c.unanswered(questions)
 	return result, nil
 }
 
 func (c *Conn) request(ctx context.Context, method mcp.MCPMethod, p params, header http.Header) (json.RawMessage, error) {
-	if p.Meta = c.meta; c.meta != nil && header == nil {
+	if p.Meta == nil {
+		p.Meta = c.meta
+	}
+	if c.meta != nil && header == nil {
 		header = http.Header{mcp.HeaderMethod: {string(method)}}
 	}
 	id := mcp.NewRequestId(firstRequestID + c.requests.Add(1))

@@ -79,7 +79,7 @@ func (w *httpWire) send(ctx context.Context, request transport.JSONRPCRequest) (
 		return response, Unknown, nil
 	}
 	if answered {
-		err = errors.New(response.Error.Message)
+		err = refusal(response.Error)
 	}
 	// The fate is judged by the POST alone. The library's errors cannot tell an
 	// expired session before the call from one met while resuming its answer.

@@ -17,6 +17,8 @@ type Tool struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description"`
 	InputSchema json.RawMessage `json:"inputSchema"`
+	// OutputSchema is only shown: no result is refused for breaking it.
+	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
 	// Malformed says what is wrong with its entry in the list.
 	Malformed string `json:"-"`
 }
@@ -44,6 +46,9 @@ func (c *Conn) ListTools(ctx context.Context) ([]Tool, error) {
 				tool.Malformed = headerFault(tool)
 			}
 			tool.Description, tool.InputSchema = c.redact(tool.Description), json.RawMessage(c.redact(string(tool.InputSchema)))
+			if tool.OutputSchema != nil {
+				tool.OutputSchema = json.RawMessage(c.redact(string(tool.OutputSchema)))
+			}
 			tools = append(tools, tool)
 		}
 		cursor, size = page.NextCursor, size+len(result)

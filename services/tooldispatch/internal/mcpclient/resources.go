@@ -82,7 +82,7 @@ func (c *Conn) ReadResource(ctx context.Context, uri string) (result Result, err
 		name, _ := mcp.EncodeHeaderValue(uri)
 		header = http.Header{mcp.HeaderMethod: {string(mcp.MethodResourcesRead)}, mcp.HeaderName: {name}}
 	}
-	raw, err := c.converse(ctx, mcp.MethodResourcesRead, params{URI: uri}, header)
+	raw, _, err := c.converse(ctx, mcp.MethodResourcesRead, params{URI: uri}, header)
 	if err != nil {
 		return result, err
 	}

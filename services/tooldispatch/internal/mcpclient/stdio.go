@@ -97,7 +97,7 @@ func (w *stdioWire) send(ctx context.Context, request transport.JSONRPCRequest) 
 		return nil, Unknown, ctx.Err()
 	case err := <-done:
 		if err == nil && response.Error != nil {
-			return nil, Refused, errors.New(response.Error.Message)
+			return nil, Refused, refusal(response.Error)
 		}
 		return response, Unknown, w.blame(err)
 	}

@@ -139,10 +139,15 @@ type Withheld struct {
 
 func (a Audience) withholds(p *placed) Withheld {
 	withheld := a.forbids(p)
-	if withheld.Cause == "" && p.sourced != nil && p.sourced.OnDevice != "" && !slices.Contains(a.devices(), p.sourced.OnDevice) {
+	if withheld.Cause == "" && p.sourced != nil && !a.hasDeviceFor(p.sourced) {
 		return Withheld{noDevice, "none of your devices that can run it is online"}
 	}
 	return withheld
+}
+
+// hasDeviceFor is true for a tool that needs none.
+func (a Audience) hasDeviceFor(tool *Sourced) bool {
+	return tool.OnDevice == "" || slices.Contains(a.devices(), tool.OnDevice)
 }
 
 // reachesDevices is false in a chat channel, whose platform vouches for the sender and keeps the answers.

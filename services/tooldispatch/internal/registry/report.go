@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ffai/ffai/libs/modes"
+	"github.com/ffai/ffai/libs/text"
 	toolv1 "github.com/ffai/ffai/proto/ffai/tool/v1"
 	tooldispatchv1 "github.com/ffai/ffai/proto/ffai/tooldispatch/v1"
 	"github.com/ffai/ffai/services/tooldispatch/internal/core"
@@ -66,7 +67,7 @@ func (a Audience) describe(e *entry) *tooldispatchv1.Tool {
 		tool.Owner, tool.Executor, tool.Capability = "core", e.Server+":"+e.Original, e.sourced.Capability
 	}
 	if e.Schema != nil {
-		tool.InputSchema = e.Schema.Offered
+		tool.InputSchema, tool.OutputSchema = e.Schema.Offered, text.Valid(string(e.remote.OutputSchema))
 	}
 	a.assess(tool, e)
 	return tool

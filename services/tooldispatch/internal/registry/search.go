@@ -19,7 +19,7 @@ const (
 	maxQueryBytes = 1000
 	// maxAnswerBytes leaves out the last matches, and never cuts a schema short.
 	maxAnswerBytes = 16 << 10
-	othersBytes    = 800
+	othersBytes    = 1000
 )
 
 var (
@@ -70,8 +70,8 @@ func (a Audience) others(shown []*entry) string {
 			continue
 		}
 		switch cause := a.withholds(&e.placed).Cause; {
-		case cause == switchedOff && e.exposure == core.Direct:
-			off = append(off, e.Name)
+		case cause == switchedOff && e.exposure == core.Direct && !e.onPhone() && a.hasDeviceFor(e.sourced):
+			off = append(off, e.family()+"_*")
 		case cause != "" || e.exposure != core.Deferred:
 		case slices.ContainsFunc(shown, func(match *entry) bool { return match.family() == e.family() }):
 			kin = append(kin, e.Name)
@@ -80,7 +80,7 @@ func (a Audience) others(shown []*entry) string {
 		}
 	}
 	return listed("If one of these fits better, search for it: ", append(kin, rest...), othersBytes) +
-		listed("\nIf the task needs one of these, tell the user that an administrator must switch it on: ", off, hintBytes)
+		listed("\nIf the task needs one of these, tell the user that an administrator must switch it on: ", slices.Compact(off), hintBytes)
 }
 
 // search finds only tools that the session has, and first those with exactly that name.

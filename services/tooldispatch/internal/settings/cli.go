@@ -51,6 +51,7 @@ type CLI struct {
 type Sandboxed struct {
 	Hosts   []string          `json:"hosts,omitempty"`
 	Mounts  map[string]string `json:"mounts,omitempty"`
+	Image   string            `json:"image,omitempty"`
 	Limits  Limits            `json:"limits,omitzero"`
 	Secrets []Secret          `json:"secrets,omitempty"`
 	// Destination is what the secrets, approvals and grants are bound to.
@@ -221,6 +222,9 @@ func (e *Editor) putCLITool(ctx context.Context, d *draft, req *tooldispatchv1.A
 	for _, inside := range slices.Sorted(maps.Keys(want.GetMounts())) {
 		d.mount(&next.Sandboxed, inside, want.GetMounts()[inside], at+".mounts."+inside)
 	}
+	if next.Image = want.GetImage(); next.Image != "" && !next.ByOperator {
+		d.violations.Forbid(at+".image", "only the operator can choose a tool's image")
+	}
 	d.checkCLITool(want, at)
 	next.Check(at, &d.violations)
 	next.Destination = next.destination()
@@ -232,6 +236,7 @@ func (e *Editor) putCLITool(ctx context.Context, d *draft, req *tooldispatchv1.A
 	}
 	next.keepOperator(old.Sandboxed)
 	attributes := next.attributes()
+	attributes["image"] = next.Image
 	attributes["program"], attributes["read_only"], attributes["destination"] = next.Command[0], strconv.FormatBool(next.ReadOnly), next.Destination
 	d.note(KindCLITools, next.Name, upsert(&d.CLITools, next, cliToolName), attributes)
 	return nil
@@ -263,7 +268,7 @@ func (t *CLITool) destination() string {
 	for i := range parameters {
 		parameters[i].Description = ""
 	}
-	facts, _ := json.Marshal([]any{t.Command, parameters, t.Env, t.Hosts, t.Mounts})
+	facts, _ := json.Marshal([]any{t.Command, parameters, t.Env, t.Hosts, t.Mounts, t.Image})
 	digest := sha256.Sum256(facts)
 	return fmt.Sprintf("cli:%s@%x", t.Name, digest[:16])
 }
@@ -290,7 +295,7 @@ func (c *CLI) describeCLI(config *tooldispatchv1.GetConfigResponse, toOperator b
 	for _, t := range c.CLITools {
 		tool := &tooldispatchv1.CliTool{
 			Name: t.Name, Description: t.Description, Command: t.Command, ReadOnly: t.ReadOnly, Env: t.Env,
-			Secrets: map[string]*configv1.SecretSource{}, AllowedHosts: t.Hosts, Mounts: t.Mounts, Limits: t.Limits.describe(),
+			Secrets: map[string]*configv1.SecretSource{}, AllowedHosts: t.Hosts, Mounts: t.Mounts, Image: t.Image, Limits: t.Limits.describe(),
 		}
 		for _, p := range t.Parameters {
 			tool.Parameters = append(tool.Parameters, &tooldispatchv1.CliParameter{

@@ -63,6 +63,7 @@ type Entry struct {
 // Encode returns a skill's entry and the form that it is stored in.
 func Encode(s *Skill) (Entry, []byte) {
 	s = proto.CloneOf(s)
+	s.Description, s.WhenToUse = description(s), ""
 	if s.GetUserInvocable() {
 		s.UserInvocable = nil
 	}
@@ -74,6 +75,13 @@ func Encode(s *Skill) (Entry, []byte) {
 		Availability: availability.FromProto(s.GetAvailability()), Disabled: s.GetDisabled(),
 		Digest: hex.EncodeToString(digest[:]), Bytes: len(encoded),
 	}, encoded
+}
+
+func description(s *Skill) string {
+	if s.GetWhenToUse() == "" {
+		return s.GetDescription()
+	}
+	return strings.TrimSpace(s.GetDescription() + " " + s.GetWhenToUse())
 }
 
 // Source says whose skill it is.
@@ -118,9 +126,9 @@ func CheckTools(tools []string, path string, violations *fault.Violations) {
 // Check takes the start of each field's path, such as "skills[0].".
 func Check(s *Skill, at string, violations *fault.Violations) {
 	CheckName(s.GetName(), at+"name", violations)
-	if strings.TrimSpace(s.GetDescription()) == "" && !s.GetDisabled() {
+	if strings.TrimSpace(description(s)) == "" && !s.GetDisabled() {
 		violations.Add(at+"description", "is missing: say what the skill does and when to use it")
-	} else if utf8.RuneCountInString(s.GetDescription()) > maxDescriptionRunes {
+	} else if utf8.RuneCountInString(description(s)) > maxDescriptionRunes {
 		violations.Add(at+"description", "may have %d characters", maxDescriptionRunes)
 	}
 	if strings.TrimSpace(s.GetBody()) == "" && !s.GetDisabled() {
@@ -129,7 +137,7 @@ func Check(s *Skill, at string, violations *fault.Violations) {
 		violations.Add(at+"body", "may have %d KB; move details into reference files", maxBodyBytes>>10)
 	}
 	// Postgres's JSON takes no NUL.
-	if strings.Contains(s.GetDescription()+s.GetArgumentHint(), "\x00") {
+	if strings.Contains(description(s)+s.GetArgumentHint(), "\x00") {
 		violations.Add(at+"description", "must not hold NUL")
 	}
 	CheckTools(s.GetRequires(), at+"requires", violations)

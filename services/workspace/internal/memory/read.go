@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -126,13 +127,33 @@ func (s *Server) RecallMemories(ctx context.Context, req *pb.RecallMemoriesReque
 			}
 		}
 	}
-	for _, name := range req.GetNames() {
+	addNamed := func(name string) {
 		from := all
 		if scope, rest, scoped := strings.Cut(name, "/"); scoped {
 			from, name = all.where(func(s shelf) bool { return s.scope == scope }), rest
 		}
 		add(from, filter{name: name, most: int32(len(scopes))})
 	}
+	for _, name := range req.GetNames() {
+		addNamed(name)
+	}
 	add(all, filter{query: req.GetQuery(), most: maxRecalled})
+	for _, name := range linked(resp.Memories) {
+		addNamed(name)
+	}
 	return resp, err
+}
+
+var link = regexp.MustCompile(`\[\[([\p{L}\p{M}\p{N}/-]{1,80})\]\]`)
+
+// linked has the first few names that memories give as [[name]].
+func linked(memories []*pb.Memory) (names []string) {
+	for _, memory := range memories {
+		for _, found := range link.FindAllStringSubmatch(memory.GetEntry().GetDescription()+"\n"+memory.GetEntry().GetBody(), -1) {
+			if len(names) < maxRecalled && !slices.Contains(names, found[1]) {
+				names = append(names, found[1])
+			}
+		}
+	}
+	return names
 }

@@ -14,7 +14,7 @@ type Value = NonNullable<Pattern[Name]>;
 
 /** Each condition as it is first added. Its value's type picks its input. */
 const blanks: Required<Pattern> = {
-  taskType: "", complexity: "low", keywords: [], toolName: "", subAgentType: "", skillIntent: "",
+  profile: "", taskType: "", complexity: "low", keywords: [], toolName: "", subAgentType: "", skillIntent: "",
   contextTokens: {}, turnDepth: {}, hasImage: true, hasAudio: true, hasTools: true,
   projectId: {}, group: "", surface: "", organizationId: "",
   recentSuccessRate: {}, recentP50Latency: {}, monthlyBudgetRemaining: {}, budgetUsedPercent: {}, latencyPriority: "background", costPriority: "budget",

@@ -183,7 +183,7 @@ export const usePatternWords = defineMessages({
     }),
     tasks: byCode({ agent_loop: "general", code: "code", translation: "translation", reasoning: "reasoning", vision: "vision", tool_call: "tool results", routing: "the judge" }),
     fields: {
-      taskType: "Task type", complexity: "Complexity", keywords: "Keywords", toolName: "After a tool", subAgentType: "Sub-agent", skillIntent: "Skill",
+      profile: "Profile, picked as a model", taskType: "Task type", complexity: "Complexity", keywords: "Keywords", toolName: "After a tool", subAgentType: "Sub-agent", skillIntent: "Skill",
       contextTokens: "Context tokens", turnDepth: "Steps into the turn", hasImage: "Has an image", hasAudio: "Has audio", hasTools: "Has tools",
       projectId: "Project", group: "Group", surface: "Client", organizationId: "Organisation",
       recentSuccessRate: "Recent success rate", recentP50Latency: "Recent latency, ms",
@@ -203,7 +203,7 @@ export const usePatternWords = defineMessages({
     values: { true: "是", false: "否", low: "低", medium: "中", high: "高", realtime: "实时", interactive: "交互", background: "后台", budget: "经济", standard: "标准", premium: "优质" },
     tasks: { agent_loop: "通用", code: "代码", translation: "翻译", reasoning: "推理", vision: "看图", tool_call: "工具结果", routing: "路由判别" },
     fields: {
-      taskType: "任务类型", complexity: "复杂度", keywords: "关键词", toolName: "刚调用的工具", subAgentType: "子智能体", skillIntent: "技能",
+      profile: "模型方案（可当作模型选择）", taskType: "任务类型", complexity: "复杂度", keywords: "关键词", toolName: "刚调用的工具", subAgentType: "子智能体", skillIntent: "技能",
       contextTokens: "上下文 token 数", turnDepth: "本轮已执行步数", hasImage: "含图片", hasAudio: "含音频", hasTools: "含工具",
       projectId: "项目", group: "用户组", surface: "客户端", organizationId: "组织",
       recentSuccessRate: "近期成功率", recentP50Latency: "近期延迟（毫秒）",

@@ -67,6 +67,7 @@ export function CliToolsPage() {
                 {(row, change) => <PairFields labels={[t.inside, t.outside]} row={row} change={change} />}
               </Rows>
             )}
+            {operator && <Text label={t.image} hint={t.imageHint} {...bind("image")} />}
             <Lines label={t.hosts} hint={t.hostsHint} {...bind("allowedHosts")} />
             <Limits {...bind("limits")} />
           </>

@@ -12,11 +12,12 @@ export type Choices = ReturnType<typeof useChoices>;
 /** The model and modes for the next message. The user keeps a model; a session keeps its modes. */
 export function useChoices(session: Session | undefined) {
   const owner = useOwner();
-  const offer = useQuery<{ models?: string[]; demo?: boolean }>("/api/models").data;
+  const offer = useQuery<{ models?: string[]; profiles?: string[]; demo?: boolean }>("/api/models").data;
   const org = useQuery<GetModesResponseJson>("/api/modes").data;
   const [preferred, setPreferred] = useState(() => recall<string>(owner, "model") ?? "");
   const [unsent, setUnsent] = useState<Modes>({});
-  const model = !offer || offer.models?.includes(preferred) ? preferred : "";
+  const models = [...(offer?.profiles ?? []), ...(offer?.models ?? [])];
+  const model = !offer || models.includes(preferred) ? preferred : "";
 
   // Once the session agrees, it is the truth again, also when another tab or the agent changes it.
   const stored = { permissionMode: session?.permissionMode || org?.modes?.default || "default", planMode: session?.planMode ?? false };
@@ -26,7 +27,7 @@ export function useChoices(session: Session | undefined) {
   return {
     ...shown,
     model,
-    models: offer?.models ?? [],
+    models,
     permissionModes: org?.usable ?? [stored.permissionMode],
     demo: offer?.demo ?? false,
     /** What to add to a message. */

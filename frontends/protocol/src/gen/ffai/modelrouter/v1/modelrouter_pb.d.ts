@@ -1396,6 +1396,13 @@ export declare type ListModelsResponse = Message<"ffai.modelrouter.v1.ListModels
    * @generated from field: repeated ffai.modelrouter.v1.Model details = 4;
    */
   details: Model[];
+
+  /**
+   * The routing profiles that the caller can name in a model's place.
+   *
+   * @generated from field: repeated string profiles = 5;
+   */
+  profiles: string[];
 };
 
 /**
@@ -1429,6 +1436,13 @@ export declare type ListModelsResponseJson = {
    * @generated from field: repeated ffai.modelrouter.v1.Model details = 4;
    */
   details?: ModelJson[];
+
+  /**
+   * The routing profiles that the caller can name in a model's place.
+   *
+   * @generated from field: repeated string profiles = 5;
+   */
+  profiles?: string[];
 };
 
 /**

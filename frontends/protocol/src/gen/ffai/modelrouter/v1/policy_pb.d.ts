@@ -199,6 +199,13 @@ export declare const RoutingRuleSchema: GenMessage<RoutingRule, {jsonType: Routi
  */
 export declare type Pattern = Message<"ffai.modelrouter.v1.Pattern"> & {
   /**
+   * A name, such as "cheap", that a request can give as its model. Such a request is routed by that profile's rules alone.
+   *
+   * @generated from field: string profile = 30;
+   */
+  profile: string;
+
+  /**
    * @generated from field: string task_type = 1;
    */
   taskType: string;
@@ -324,6 +331,13 @@ export declare type Pattern = Message<"ffai.modelrouter.v1.Pattern"> & {
  * @generated from message ffai.modelrouter.v1.Pattern
  */
 export declare type PatternJson = {
+  /**
+   * A name, such as "cheap", that a request can give as its model. Such a request is routed by that profile's rules alone.
+   *
+   * @generated from field: string profile = 30;
+   */
+  profile?: string;
+
   /**
    * @generated from field: string task_type = 1;
    */

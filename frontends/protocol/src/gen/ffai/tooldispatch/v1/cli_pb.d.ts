@@ -179,6 +179,13 @@ export declare type CliTool = Message<"ffai.tooldispatch.v1.CliTool"> & {
    * @generated from field: ffai.tooldispatch.v1.CliLimits limits = 10;
    */
   limits?: CliLimits | undefined;
+
+  /**
+   * Its own container image, where the sandbox is Podman or Docker. Operator only.
+   *
+   * @generated from field: string image = 11;
+   */
+  image: string;
 };
 
 /**
@@ -251,6 +258,13 @@ export declare type CliToolJson = {
    * @generated from field: ffai.tooldispatch.v1.CliLimits limits = 10;
    */
   limits?: CliLimitsJson;
+
+  /**
+   * Its own container image, where the sandbox is Podman or Docker. Operator only.
+   *
+   * @generated from field: string image = 11;
+   */
+  image?: string;
 };
 
 /**

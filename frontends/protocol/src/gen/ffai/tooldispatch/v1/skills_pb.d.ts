@@ -92,6 +92,13 @@ export declare type Skill = Message<"ffai.tooldispatch.v1.Skill"> & {
    * @generated from field: map<string, string> files = 11;
    */
   files: { [key: string]: string };
+
+  /**
+   * When to use it. Storing the skill adds this to its description.
+   *
+   * @generated from field: string when_to_use = 12;
+   */
+  whenToUse: string;
 };
 
 /**
@@ -174,6 +181,13 @@ export declare type SkillJson = {
    * @generated from field: map<string, string> files = 11;
    */
   files?: { [key: string]: string };
+
+  /**
+   * When to use it. Storing the skill adds this to its description.
+   *
+   * @generated from field: string when_to_use = 12;
+   */
+  whenToUse?: string;
 };
 
 /**

@@ -492,6 +492,80 @@ export declare type ExecuteCallResponseJson = {
 export declare const ExecuteCallResponseSchema: GenMessage<ExecuteCallResponse, {jsonType: ExecuteCallResponseJson}>;
 
 /**
+ * ReadProgressRequest names a call of the caller's.
+ *
+ * @generated from message ffai.tooldispatch.v1.ReadProgressRequest
+ */
+export declare type ReadProgressRequest = Message<"ffai.tooldispatch.v1.ReadProgressRequest"> & {
+  /**
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+
+  /**
+   * @generated from field: string call_id = 2;
+   */
+  callId: string;
+};
+
+/**
+ * ReadProgressRequest names a call of the caller's.
+ *
+ * @generated from message ffai.tooldispatch.v1.ReadProgressRequest
+ */
+export declare type ReadProgressRequestJson = {
+  /**
+   * @generated from field: string session_id = 1;
+   */
+  sessionId?: string;
+
+  /**
+   * @generated from field: string call_id = 2;
+   */
+  callId?: string;
+};
+
+/**
+ * Describes the message ffai.tooldispatch.v1.ReadProgressRequest.
+ * Use `create(ReadProgressRequestSchema)` to create a new message.
+ */
+export declare const ReadProgressRequestSchema: GenMessage<ReadProgressRequest, {jsonType: ReadProgressRequestJson}>;
+
+/**
+ * ReadProgressResponse is empty for a call that is not running, or has reported nothing.
+ *
+ * @generated from message ffai.tooldispatch.v1.ReadProgressResponse
+ */
+export declare type ReadProgressResponse = Message<"ffai.tooldispatch.v1.ReadProgressResponse"> & {
+  /**
+   * The end of a command's output, or an MCP server's words.
+   *
+   * @generated from field: string text = 1;
+   */
+  text: string;
+};
+
+/**
+ * ReadProgressResponse is empty for a call that is not running, or has reported nothing.
+ *
+ * @generated from message ffai.tooldispatch.v1.ReadProgressResponse
+ */
+export declare type ReadProgressResponseJson = {
+  /**
+   * The end of a command's output, or an MCP server's words.
+   *
+   * @generated from field: string text = 1;
+   */
+  text?: string;
+};
+
+/**
+ * Describes the message ffai.tooldispatch.v1.ReadProgressResponse.
+ * Use `create(ReadProgressResponseSchema)` to create a new message.
+ */
+export declare const ReadProgressResponseSchema: GenMessage<ReadProgressResponse, {jsonType: ReadProgressResponseJson}>;
+
+/**
  * FindAwaitedRequest has keys from Paused.
  *
  * @generated from message ffai.tooldispatch.v1.FindAwaitedRequest
@@ -1177,6 +1251,13 @@ export declare type Tool = Message<"ffai.tooldispatch.v1.Tool"> & {
    * @generated from field: bool claims_read_only = 302;
    */
   claimsReadOnly: boolean;
+
+  /**
+   * The text of a JSON Schema of its structured result, if its MCP server gives one.
+   *
+   * @generated from field: string output_schema = 13;
+   */
+  outputSchema: string;
 };
 
 /**
@@ -1299,6 +1380,13 @@ export declare type ToolJson = {
    * @generated from field: bool claims_read_only = 302;
    */
   claimsReadOnly?: boolean;
+
+  /**
+   * The text of a JSON Schema of its structured result, if its MCP server gives one.
+   *
+   * @generated from field: string output_schema = 13;
+   */
+  outputSchema?: string;
 };
 
 /**
@@ -2551,6 +2639,16 @@ export declare const ToolDispatchService: GenService<{
     methodKind: "unary";
     input: typeof ExecuteCallRequestSchema;
     output: typeof ExecuteCallResponseSchema;
+  },
+  /**
+   * ReadProgress returns what a running call has last reported.
+   *
+   * @generated from rpc ffai.tooldispatch.v1.ToolDispatchService.ReadProgress
+   */
+  readProgress: {
+    methodKind: "unary";
+    input: typeof ReadProgressRequestSchema;
+    output: typeof ReadProgressResponseSchema;
   },
   /**
    * WithdrawCalls settles calls for good: a finished call keeps its outcome, a
