@@ -119,3 +119,16 @@ func TestConcurrentOAuthRefreshesKeepTheGrant(t *testing.T) {
 		deployment.Eventually(t, "a token to be renewed before it is refused", func() bool { return listFiles(w.Admin) == "ok" && issuer.Refreshes() > 2 })
 	})
 }
+
+func TestAServerBehindEntraIsConnectedWithTheAdminsScopes(t *testing.T) {
+	t.Parallel()
+	w, issuer, configure := newDrive(t, shared["up"]())
+	issuer.Entra.Store(true)
+	client := fmt.Sprintf("clientId: %s, clientSecret: %s, issuer: %q", fakeissuer.ClientID, fakeissuer.ClientSecret, issuer.URL)
+	configure(client)
+	w.Admin.Refused(400, "oauth.scopes", "POST", drivePath+"/start", nil)
+	configure(client + `, scopes: ["api://drive/files"]`)
+	connect(t, w.Admin)
+	issuer.Expire(false)
+	assert.Equal(t, "ok", listFiles(w.Admin))
+}

@@ -48,6 +48,8 @@ type Issuer struct {
 	URL string
 	// Life is the seconds that it says its next access tokens last: an hour if zero.
 	Life atomic.Int32
+	// Entra makes it as Entra ID is: it does not announce PKCE, takes no registration, refuses a resource, and wants scopes.
+	Entra atomic.Bool
 
 	mu      sync.Mutex
 	clients map[string]client
@@ -83,10 +85,22 @@ func reply(w http.ResponseWriter, status int, body object) {
 }
 
 func (i *Issuer) describe(w http.ResponseWriter, _ *http.Request) {
-	reply(w, http.StatusOK, object{
-		"issuer": i.URL, "authorization_endpoint": i.URL + "/authorize", "token_endpoint": i.URL + "/token", "registration_endpoint": i.URL + "/register",
-		"revocation_endpoint": i.URL + "/revoke", "code_challenge_methods_supported": []string{"S256"}, "authorization_response_iss_parameter_supported": true,
-	})
+	metadata := object{"issuer": i.URL, "authorization_endpoint": i.URL + "/authorize", "token_endpoint": i.URL + "/token"}
+	if i.Entra.Load() {
+		metadata["cloud_instance_name"] = "microsoftonline.com"
+	} else {
+		metadata["registration_endpoint"], metadata["revocation_endpoint"] = i.URL+"/register", i.URL+"/revoke"
+		metadata["code_challenge_methods_supported"], metadata["authorization_response_iss_parameter_supported"] = []string{"S256"}, true
+	}
+	reply(w, http.StatusOK, metadata)
+}
+
+// namesAudience reports whether a request says whom its token is for, in this issuer's way.
+func (i *Issuer) namesAudience(request url.Values) bool {
+	if i.Entra.Load() {
+		return !request.Has("resource") && request.Get("scope") != ""
+	}
+	return request.Get("resource") != ""
 }
 
 func (i *Issuer) register(w http.ResponseWriter, r *http.Request) {
@@ -106,7 +120,7 @@ func (i *Issuer) authorize(w http.ResponseWriter, r *http.Request) {
 	request := r.URL.Query()
 	known, ok := i.clients[request.Get("client_id")]
 	back := request.Get("redirect_uri")
-	if !ok || cmp.Or(known.redirectURL, back) != back || request.Get("code_challenge_method") != "S256" || request.Get("resource") == "" || request.Get("response_type") != "code" {
+	if !ok || cmp.Or(known.redirectURL, back) != back || request.Get("code_challenge_method") != "S256" || !i.namesAudience(request) || request.Get("response_type") != "code" {
 		reply(w, http.StatusBadRequest, object{"error": "invalid_request"})
 		return
 	}
@@ -134,7 +148,7 @@ func (i *Issuer) token(w http.ResponseWriter, r *http.Request) {
 			g.access, g.refresh = "", ""
 		}
 	}
-	if !valid || !i.owns(r, g) || g.request.Get("resource") != r.FormValue("resource") {
+	if !valid || !i.owns(r, g) || !i.namesAudience(r.Form) || g.request.Get("resource") != r.FormValue("resource") {
 		reply(w, http.StatusBadRequest, object{"error": "invalid_grant"})
 		return
 	}
@@ -162,7 +176,7 @@ func (i *Issuer) Protect(next http.Handler) http.Handler {
 		token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 		i.mu.Lock()
 		g := i.tokens[token]
-		live := g != nil && g.access == token && g.request.Get("resource") == resource
+		live := g != nil && g.access == token && (g.request.Get("resource") == resource || i.Entra.Load())
 		i.mu.Unlock()
 		if !live {
 			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer resource_metadata="http://%s/about", scope="files"`, r.Host))

@@ -64,10 +64,14 @@ func (a *Accounts) Start(ctx context.Context, server *settings.Server, challenge
 	if slices.Contains(issuer.Scopes, offlineScope) {
 		begun.Grant.Scopes = union(begun.Grant.Scopes, []string{offlineScope})
 	}
+	options := []oauth2.AuthCodeOption{oauth2.SetAuthURLParam("resource", resource.Resource)}
+	if issuer.isEntra(server) {
+		begun.Grant.Resource, options = "", nil
+	}
 	if _, err := a.keeper.Save(ctx, slot(server, attemptSlot), begun, ""); err != nil {
 		return "", err
 	}
-	return begun.ConsentURL(issuer.Authorization, begun.Grant.Client.ID, begun.Grant.Scopes, oauth2.SetAuthURLParam("resource", resource.Resource)), nil
+	return begun.ConsentURL(issuer.Authorization, begun.Grant.Client.ID, begun.Grant.Scopes, options...), nil
 }
 
 // scopes are the administrator's, if there are any, whatever the server asks for.

@@ -38,6 +38,14 @@ type issuerMetadata struct {
 	PKCE          []string `json:"code_challenge_methods_supported"`
 	AuthMethods   []string `json:"token_endpoint_auth_methods_supported"`
 	NamesItself   bool     `json:"authorization_response_iss_parameter_supported"`
+	// EntraHost is set only by Entra ID, which has PKCE without saying so, and refuses a resource that is not its scopes' own.
+	EntraHost string `json:"cloud_instance_name"`
+}
+
+// isEntra believes only an issuer that the administrator chose. With no resource, the scopes alone say whom
+// a token is for, so the server must not choose those either.
+func (m issuerMetadata) isEntra(server *settings.Server) bool {
+	return m.EntraHost != "" && server.OAuth.Issuer != "" && len(server.OAuth.Scopes) > 0
 }
 
 // client is for an address that a server named. The operator vouches only for the hosts that they wrote.
@@ -154,9 +162,12 @@ func (a *Accounts) findIssuer(ctx context.Context, server *settings.Server, name
 	switch {
 	case err != nil:
 		return found, fmt.Errorf("its authorisation server's metadata cannot be read: %w", err)
-	case !sameIssuer(found.Issuer, issuer):
+	case found.EntraHost != "" && found.Registration == "" && !found.isEntra(server):
+		return found, errors.New("its authorisation server is Entra ID: an administrator must configure oauth.issuer, oauth.clientId and oauth.scopes")
+	// The metadata for all of Entra's tenants has a blank in its issuer.
+	case !sameIssuer(found.Issuer, issuer) && (!found.isEntra(server) || !strings.Contains(found.Issuer, "/{tenantid}/")):
 		return found, fmt.Errorf("the metadata of %.200q is for another issuer, %.200q", issuer, found.Issuer)
-	case !slices.Contains(found.PKCE, "S256"):
+	case !slices.Contains(found.PKCE, "S256") && !found.isEntra(server):
 		return found, errors.New("its authorisation server does not offer PKCE with S256")
 	}
 	return found, cmp.Or(checkAddress(server, found.Authorization), checkAddress(server, found.Token))

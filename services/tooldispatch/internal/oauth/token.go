@@ -65,7 +65,12 @@ func (a *Accounts) redeem(ctx context.Context, server *settings.Server, g *grant
 	if err != nil {
 		return err
 	}
-	form.Set("resource", g.Resource)
+	if g.Resource != "" {
+		form.Set("resource", g.Resource)
+	} else {
+		// Entra's refresh tokens are good for any resource, which the scopes then name.
+		form.Set("scope", strings.Join(g.Scopes, " "))
+	}
 	client := grants.Client{HTTP: a.client(ctx, server, g.TokenURL), TokenURL: g.TokenURL, ID: g.Client.ID, Secret: secret, Basic: g.Client.AuthMethod == authBasic}
 	return client.Redeem(ctx, form, &g.Tokens)
 }
