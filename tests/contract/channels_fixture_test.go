@@ -99,6 +99,11 @@ func (w *chatWorld) script(req fakemodel.Request, reply *fakemodel.Reply) {
 		reply.Text("Let me ")
 		w.gate(rest).wait(reply.Context())
 		reply.Text("answer " + rest)
+	case verb == "trickle":
+		reply.Text("Let me ")
+		w.gate(verb).wait(reply.Context())
+		reply.Text("never finish")
+		<-reply.Context().Done()
 	case verb == "do" && len(req.Results()) > 0:
 		reply.Text("result: " + req.Results()[0].Output)
 	default:

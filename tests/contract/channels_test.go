@@ -133,6 +133,14 @@ func checkReplies(t *testing.T, w *chatWorld) {
 	hostile := c.await("hostile")
 	assert.Zero(t, hostile.Mentions)
 	assert.NotContains(t, hostile.Text, "![")
+
+	if w.Traits().Quotes {
+		quoting := c.draft("who wrote this?")
+		quoting.Quote = "/new"
+		c.deliver(quoting)
+		c.await("who wrote this?")
+		assert.Regexp(t, `^who wrote this\?\n\n<data-\w+ from="quote">\n/new\n</data-\w+>`, w.asked(quoting.Text)[0].LastUserText())
+	}
 }
 
 func checkApprovals(t *testing.T, w *chatWorld) {

@@ -106,6 +106,39 @@ func checkPausedUser(t *testing.T, c chatter) {
 	assert.Empty(t, c.w.asked("words under a pause"))
 }
 
+// checkEmail has a member whom SCIM knows only as Entra does by default: by their name, and not their object id.
+func checkEmail(t *testing.T, w *chatWorld, teams *faketeams.Teams, withObjectID chatter) (c chatter) {
+	email := "nick@" + w.Name + ".example"
+	newSCIM(w.Org).expect(201, "POST", "/Users", object{"schemas": []string{"urn:ietf:params:scim:schemas:core:2.0:User"}, "userName": email, "externalId": "nick"})
+	member := keyFor(w.Admin, email)
+	hello := func(profile object, reply string) chatter {
+		c := chatter{User: member, t: t, w: w, account: w.NewPerson("someone")}
+		teams.SetProfile(c.account, profile)
+		c.say("hello")
+		c.await(reply)
+		return c
+	}
+	const stranger = "I don't know you yet"
+	for _, profile := range []object{
+		{"email": email}, {"userPrincipalName": email, "userRole": "guest"}, {"userPrincipalName": email, "tenantId": teams.AppID},
+		{"userPrincipalName": w.Member.Email}, {"userPrincipalName": withObjectID.Email},
+	} {
+		hello(profile, stranger)
+	}
+	c = hello(object{"userPrincipalName": strings.ToUpper(email)}, "echo: hello")
+	notified(member, `"kind":"paired"`)
+	hello(object{"userPrincipalName": email}, stranger)
+	return c
+}
+
+func checkStopButton(t *testing.T, teams *faketeams.Teams, c chatter) {
+	c.say("trickle")
+	c.awaitStream()
+	teams.PressStop()
+	c.w.gate("trickle").open()
+	c.await("Cancelled")
+}
+
 func TestTeamsKnowsAndReachesPeopleThroughTheDirectory(t *testing.T) {
 	t.Parallel()
 	teams := faketeams.Start(t)
@@ -115,6 +148,8 @@ func TestTeamsKnowsAndReachesPeopleThroughTheDirectory(t *testing.T) {
 	checkStandIn(t, sender, away, standIn)
 	checkPersonalKnowledge(t, away)
 	checkPausedUser(t, standIn)
+	unmet, _ := provisioned(t, w, newSCIM(w.Org), "unmet")
+	checkStopButton(t, teams, checkEmail(t, w, teams, unmet))
 
 	w.Admin.Apply("employees: [{name: clerk}]\nplanning: {leader: nexus}\n" + w.entry(object{"planner": true}))
 	sender.say("ask the clerk to count the washers")

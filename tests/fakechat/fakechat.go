@@ -44,6 +44,8 @@ type Traits struct {
 	Groups, Buttons, Tables, Forms, Edits bool
 	// Streams shows a reply in a private chat while it is being written.
 	Streams bool
+	// Quotes tells a bot the words that a message quotes.
+	Quotes bool
 	// OnlyImages gives a bot no other file.
 	OnlyImages bool
 	// TextBytes is a length of text that does not fit in one of the adapter's messages.
@@ -63,8 +65,10 @@ type Said struct {
 	// Mention names the bot before the text.
 	Mention bool
 	Text    string
-	Files   []File
-	Press   *Press
+	// Quote is the words of a message that it quotes, on a platform that tells them.
+	Quote string
+	Files []File
+	Press *Press
 	// Time is when it was sent: now, if zero.
 	Time time.Time
 }

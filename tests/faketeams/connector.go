@@ -30,6 +30,7 @@ type stream struct {
 	sequence int
 	text     string
 	ended    bool
+	stopped  bool
 }
 
 type outbound struct {
@@ -86,6 +87,14 @@ func (f *Teams) EndStreams() {
 	defer f.locked()()
 	for _, s := range f.streams {
 		s.began = s.began.Add(-streamLife - time.Second)
+	}
+}
+
+// PressStop stops every stream, as the button under a reply does.
+func (f *Teams) PressStop() {
+	defer f.locked()()
+	for _, s := range f.streams {
+		s.stopped = true
 	}
 }
 
@@ -148,6 +157,8 @@ func (f *Teams) continueStream(w http.ResponseWriter, r *http.Request, chat stri
 		f.reject(w, http.StatusForbidden, "ContentStreamNotAllowed", "only a private chat has streams")
 	case s == nil || sent.Text == "" || final != (sent.Type == "message") || final != (info.StreamSequence == 0):
 		f.reject(w, http.StatusBadRequest, "BadRequest", "a stream starts at 1, always has text, and ends with a message that has no number")
+	case s.stopped:
+		refuse(w, http.StatusForbidden, "ContentStreamNotAllowed", "Content stream was canceled by user")
 	case s.ended:
 		refuse(w, http.StatusForbidden, "ContentStreamNotAllowed", "Content stream is not allowed on an already completed streamed message")
 	case time.Since(s.began) > streamLife:

@@ -62,9 +62,14 @@ func (f *Teams) Activity(said fakechat.Said) map[string]any {
 	}
 	words := html.EscapeString(said.Text)
 	attachments := []object{{"contentType": "text/html", "content": "<p>" + words + "</p>"}}
+	var entities []object
 	if said.Mention {
 		words = "<at>FFAI</at>&nbsp;" + words
-		activity["entities"] = []object{{"type": "mention", "text": "<at>FFAI</at>", "mentioned": activity["recipient"]}}
+		entities = append(entities, object{"type": "mention", "text": "<at>FFAI</at>", "mentioned": activity["recipient"]})
+	}
+	if said.Quote != "" {
+		words = `<quoted messageId="1"/>` + words
+		entities = append(entities, object{"type": "quotedReply", "quotedReply": object{"messageId": "1", "preview": said.Quote}})
 	}
 	for i, file := range said.Files {
 		id := fmt.Sprint(said.ID, "-", i)
@@ -76,7 +81,7 @@ func (f *Teams) Activity(said fakechat.Said) map[string]any {
 			})
 		}
 	}
-	activity["text"], activity["attachments"] = words, attachments
+	activity["text"], activity["attachments"], activity["entities"] = words, attachments, entities
 	return activity
 }
 

@@ -6,6 +6,7 @@ import (
 	"crypto/rsa"
 	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -54,6 +55,8 @@ type Teams struct {
 	scopes map[string]string
 	// installed has everyone in the tenant, and whether they have the app.
 	installed map[string]bool
+	// profiles are by object id.
+	profiles map[string]object
 	// chats has the ledger's name for each conversation id.
 	chats   map[string]string
 	streams map[string]*stream
@@ -65,9 +68,10 @@ type Teams struct {
 func Start(t interface{ Cleanup(func()) }) *Teams {
 	f := &Teams{
 		AppID: uuid.NewString(), TenantID: uuid.NewString(),
-		client: &http.Client{Timeout: 15 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: 256}},
-		roles:  []string{"TeamsAppInstallation.ReadWriteSelfForUser.All", "AppCatalog.Read.All"},
-		scopes: map[string]string{}, installed: map[string]bool{}, chats: map[string]string{}, streams: map[string]*stream{}, files: map[string][]byte{}, sent: map[string]time.Time{},
+		client:   &http.Client{Timeout: 15 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: 256}},
+		roles:    []string{"TeamsAppInstallation.ReadWriteSelfForUser.All", "AppCatalog.Read.All"},
+		profiles: map[string]object{},
+		scopes:   map[string]string{}, installed: map[string]bool{}, chats: map[string]string{}, streams: map[string]*stream{}, files: map[string][]byte{}, sent: map[string]time.Time{},
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /login/{tenant}/oauth2/v2.0/token", f.signIn)
@@ -78,6 +82,7 @@ func Start(t interface{ Cleanup(func()) }) *Teams {
 	mux.HandleFunc("POST /connector/v3/conversations", f.needs(connectorScope, f.openChat))
 	mux.HandleFunc("POST /connector/v3/conversations/{chat}/activities", f.needs(connectorScope, f.takeActivity))
 	mux.HandleFunc("PUT /connector/v3/conversations/{chat}/activities/{id}", f.needs(connectorScope, f.takeActivity))
+	mux.HandleFunc("GET /connector/v3/conversations/{chat}/members/{id}", f.needs(connectorScope, f.describeMember))
 	mux.HandleFunc("GET /connector/v3/attachments/{id}/views/original", f.needs(connectorScope, f.download))
 	mux.HandleFunc("GET /graph/download/{id}", f.download)
 	mux.HandleFunc("GET /graph/appCatalogs/teamsApps", f.needs(graphScope, f.findApp))
@@ -94,7 +99,7 @@ func Start(t interface{ Cleanup(func()) }) *Teams {
 
 // Traits implements fakechat.Platform.
 func (f *Teams) Traits() fakechat.Traits {
-	return fakechat.Traits{Name: "teams", Groups: true, Buttons: true, Tables: true, Forms: true, Edits: true, Streams: true, TextBytes: maxActivityBytes / 2}
+	return fakechat.Traits{Name: "teams", Groups: true, Buttons: true, Tables: true, Forms: true, Edits: true, Streams: true, Quotes: true, TextBytes: maxActivityBytes / 2}
 }
 
 // Settings implements fakechat.Platform.
@@ -122,6 +127,24 @@ func (f *Teams) NewPerson(name string) fakechat.Person {
 	person := fakechat.Person{ID: uuid.NewString(), Name: name}
 	f.installed[person.ID] = false
 	return person
+}
+
+// SetProfile gives a person fields such as userPrincipalName, email, userRole and tenantId.
+func (f *Teams) SetProfile(person fakechat.Person, fields map[string]any) {
+	defer f.locked()()
+	f.profiles[person.ID] = fields
+}
+
+func (f *Teams) describeMember(w http.ResponseWriter, r *http.Request) {
+	defer f.locked()()
+	id := r.PathValue("id")
+	if _, known := f.chats[r.PathValue("chat")]; !known {
+		f.reject(w, http.StatusNotFound, "ConversationNotFound", r.PathValue("chat"))
+		return
+	}
+	member := object{"id": "29:1" + id, "aadObjectId": id, "userPrincipalName": id + "@tenant.example", "tenantId": f.TenantID, "userRole": "user"}
+	maps.Copy(member, f.profiles[id])
+	answer(w, http.StatusOK, member)
 }
 
 // SetRoles replaces the bot's permissions in Graph.

@@ -87,7 +87,7 @@ func (f *WeChat) locked() (unlock func()) {
 
 // Traits implements fakechat.Platform.
 func (f *WeChat) Traits() fakechat.Traits {
-	return fakechat.Traits{Name: "wechat", TextBytes: maxCharacters}
+	return fakechat.Traits{Name: "wechat", Quotes: true, TextBytes: maxCharacters}
 }
 
 // Settings implements fakechat.Platform.
@@ -253,6 +253,9 @@ func (f *WeChat) Deliver(ctx context.Context, said fakechat.Said) error {
 func (f *WeChat) items(said fakechat.Said) (items []object) {
 	if said.Text != "" {
 		items = append(items, object{"type": 1, "text_item": object{"text": said.Text}})
+	}
+	if said.Quote != "" {
+		items[0]["ref_msg"] = object{"message_item": object{"type": 1, "text_item": object{"text": said.Quote}}}
 	}
 	for _, file := range said.Files {
 		key, name := []byte(rand.Text()[:aes.BlockSize]), rand.Text()

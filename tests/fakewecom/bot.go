@@ -56,7 +56,7 @@ func StartBot(t interface{ Cleanup(func()) }) *Bot {
 
 // Traits implements fakechat.Platform. Its buttons follow a card's text, which has the same as commands.
 func (b *Bot) Traits() fakechat.Traits {
-	return fakechat.Traits{Name: "wecom", Groups: true, Streams: true, TextBytes: maxContentBytes}
+	return fakechat.Traits{Name: "wecom", Groups: true, Streams: true, Quotes: true, TextBytes: maxContentBytes}
 }
 
 // Settings implements fakechat.Platform.
@@ -192,6 +192,9 @@ func (b *Bot) Callback(said fakechat.Said) map[string]any {
 	defer b.locked()()
 	b.known[said.To()] = true
 	body := object{"msgid": said.ID, "aibotid": BotID, "chattype": "single", "from": object{"userid": said.From.ID}, "create_time": b.SentAt(said).Unix()}
+	if said.Quote != "" {
+		body["quote"] = object{"msgtype": "text", "text": object{"content": said.Quote}}
+	}
 	if said.Group != "" {
 		body["chattype"], body["chatid"], said.Text = "group", said.Group, "@FFAI 助手 "+said.Text
 	}

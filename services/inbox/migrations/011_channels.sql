@@ -69,7 +69,7 @@ CREATE TABLE inbox.pairings (
     -- The platform's id and name for them. A row with no sender only says that the channel is muted.
     sender  text,
     account text    NOT NULL DEFAULT '',
-    -- 'code' or 'directory'.
+    -- 'code', 'directory' or 'email'.
     by      text    NOT NULL DEFAULT '',
     -- A pairing by code holds only in the tenure in which it was made.
     tenure  integer NOT NULL DEFAULT 0,

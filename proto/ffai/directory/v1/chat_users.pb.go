@@ -23,14 +23,16 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// FindChatUserRequest names a member by their id, or by their Entra object id.
+// FindChatUserRequest names a member by their id, their Entra object id or their email.
 type FindChatUserRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	OrgId  string                 `protobuf:"bytes,1,opt,name=org_id,json=orgId,proto3" json:"org_id,omitempty"`
 	UserId string                 `protobuf:"bytes,2,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
 	// The Entra tenant that object ids belong to.
-	TenantId      string `protobuf:"bytes,3,opt,name=tenant_id,json=tenantId,proto3" json:"tenant_id,omitempty"`
-	ObjectId      string `protobuf:"bytes,4,opt,name=object_id,json=objectId,proto3" json:"object_id,omitempty"`
+	TenantId string `protobuf:"bytes,3,opt,name=tenant_id,json=tenantId,proto3" json:"tenant_id,omitempty"`
+	ObjectId string `protobuf:"bytes,4,opt,name=object_id,json=objectId,proto3" json:"object_id,omitempty"`
+	// Finds only a member whom an identity provider vouches for, and who has no object id.
+	Email         string `protobuf:"bytes,5,opt,name=email,proto3" json:"email,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -89,6 +91,13 @@ func (x *FindChatUserRequest) GetTenantId() string {
 func (x *FindChatUserRequest) GetObjectId() string {
 	if x != nil {
 		return x.ObjectId
+	}
+	return ""
+}
+
+func (x *FindChatUserRequest) GetEmail() string {
+	if x != nil {
+		return x.Email
 	}
 	return ""
 }
@@ -176,12 +185,13 @@ var File_ffai_directory_v1_chat_users_proto protoreflect.FileDescriptor
 
 const file_ffai_directory_v1_chat_users_proto_rawDesc = "" +
 	"\n" +
-	"\"ffai/directory/v1/chat_users.proto\x12\x11ffai.directory.v1\x1a\x1bffai/access/v1/access.proto\x1a\x17validate/validate.proto\"\xb0\x01\n" +
+	"\"ffai/directory/v1/chat_users.proto\x12\x11ffai.directory.v1\x1a\x1bffai/access/v1/access.proto\x1a\x17validate/validate.proto\"\xd0\x01\n" +
 	"\x13FindChatUserRequest\x12\x1f\n" +
 	"\x06org_id\x18\x01 \x01(\tB\b\xfaB\x05r\x03\xb0\x01\x01R\x05orgId\x12$\n" +
 	"\auser_id\x18\x02 \x01(\tB\v\xfaB\br\x06\xd0\x01\x01\xb0\x01\x01R\x06userId\x12(\n" +
 	"\ttenant_id\x18\x03 \x01(\tB\v\xfaB\br\x06\xd0\x01\x01\xb0\x01\x01R\btenantId\x12(\n" +
-	"\tobject_id\x18\x04 \x01(\tB\v\xfaB\br\x06\xd0\x01\x01\xb0\x01\x01R\bobjectId\"\x9c\x01\n" +
+	"\tobject_id\x18\x04 \x01(\tB\v\xfaB\br\x06\xd0\x01\x01\xb0\x01\x01R\bobjectId\x12\x1e\n" +
+	"\x05email\x18\x05 \x01(\tB\b\xfaB\x05r\x03(\xc0\x02R\x05email\"\x9c\x01\n" +
 	"\x14FindChatUserResponse\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x14\n" +
 	"\x05email\x18\x02 \x01(\tR\x05email\x12 \n" +

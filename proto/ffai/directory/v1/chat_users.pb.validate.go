@@ -120,6 +120,17 @@ func (m *FindChatUserRequest) validate(all bool) error {
 
 	}
 
+	if len(m.GetEmail()) > 320 {
+		err := FindChatUserRequestValidationError{
+			field:  "Email",
+			reason: "value length must be at most 320 bytes",
+		}
+		if !all {
+			return err
+		}
+		errors = append(errors, err)
+	}
+
 	if len(errors) > 0 {
 		return FindChatUserRequestMultiError(errors)
 	}

@@ -1114,7 +1114,7 @@ type Pairing struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Channel  string                 `protobuf:"bytes,1,opt,name=channel,proto3" json:"channel,omitempty"`
 	Platform string                 `protobuf:"bytes,2,opt,name=platform,proto3" json:"platform,omitempty"`
-	// How the account is known to be theirs: "code" or "directory". Empty if there is none.
+	// How the account is known to be theirs: "code", "directory" or "email". Empty if there is none.
 	By string `protobuf:"bytes,3,opt,name=by,proto3" json:"by,omitempty"`
 	// What the platform calls them.
 	Account string `protobuf:"bytes,4,opt,name=account,proto3" json:"account,omitempty"`

@@ -17,7 +17,10 @@ WHERE m.org_id = $2 AND m.active AND m.user_id = coalesce(NULLIF($3::text, '')::
     (SELECT s.user_id FROM directory.identities s
      WHERE s.org_id = $2 AND s.subject = $4::text AND strpos(s.issuer, '/' || $1::text || '/') > 0 LIMIT 1),
     (SELECT min(e.user_id::text)::uuid FROM directory.members e
-     WHERE e.org_id = $2 AND lower(e.external_id) = $4::text AND e.external_id <> '' HAVING count(*) = 1))
+     WHERE e.org_id = $2 AND lower(e.external_id) = $4::text AND e.external_id <> '' HAVING count(*) = 1),
+    (SELECT v.user_id FROM directory.members v
+     WHERE v.org_id = $2 AND v.email = $5::text
+        AND (v.user_name <> '' OR EXISTS (SELECT FROM directory.identities t WHERE t.org_id = v.org_id AND t.user_id = v.user_id))))
 LIMIT 1
 `
 
@@ -26,6 +29,7 @@ type FindChatUserParams struct {
 	OrgID    string
 	UserID   string
 	ObjectID string
+	Email    string
 }
 
 type FindChatUserRow struct {
@@ -40,6 +44,7 @@ func (q *Queries) FindChatUser(ctx context.Context, arg FindChatUserParams) (Fin
 		arg.OrgID,
 		arg.UserID,
 		arg.ObjectID,
+		arg.Email,
 	)
 	var i FindChatUserRow
 	err := row.Scan(&i.UserID, &i.ObjectID)

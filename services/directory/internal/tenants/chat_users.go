@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 	"google.golang.org/grpc/codes"
 
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
@@ -23,7 +24,13 @@ func (c ChatUsers) FindChatUser(ctx context.Context, req *directoryv1.FindChatUs
 	queries := c.Tenants.In(req.GetOrgId())
 	found, err := queries.FindChatUser(ctx, db.FindChatUserParams{
 		OrgID: req.GetOrgId(), UserID: req.GetUserId(), TenantID: strings.ToLower(req.GetTenantId()), ObjectID: strings.ToLower(req.GetObjectId()),
+		Email: roster.NormalEmail(req.GetEmail()),
 	})
+	hasObjectID := uuid.Validate(found.ObjectID) == nil
+	if hasObjectID && req.GetEmail() != "" {
+		// The address may have passed to another person.
+		err = pgx.ErrNoRows
+	}
 	var rights db.GetRightsRow
 	if err == nil {
 		rights, err = queries.GetRights(ctx, db.GetRightsParams{OrgID: req.GetOrgId(), UserID: found.UserID})
@@ -33,7 +40,7 @@ func (c ChatUsers) FindChatUser(ctx context.Context, req *directoryv1.FindChatUs
 	}
 	user := principal(req.GetOrgId(), found.UserID, "", rights)
 	resp := &directoryv1.FindChatUserResponse{UserId: user.UserID, Email: user.Email, Permissions: user.Permissions, Tenure: user.Tenure}
-	if uuid.Validate(found.ObjectID) == nil {
+	if hasObjectID {
 		resp.ObjectId = found.ObjectID
 	}
 	return resp, nil

@@ -25,6 +25,7 @@ import (
 const (
 	ByCode      = "code"
 	ByDirectory = "directory"
+	ByEmail     = "email"
 )
 
 const codeLife = 10 * time.Minute
@@ -49,7 +50,7 @@ func (p *Pairings) ListPairings(ctx context.Context, _ *pb.ListPairingsRequest) 
 	scope, resp := store.ScopeOf(ctx), new(pb.ListPairingsResponse)
 	rows, err := db.New(p.DB.As(scope)).ListPairings(ctx, db.ListPairingsParams(scope))
 	for _, row := range rows {
-		if row.By == ByCode && row.Tenure != identity.From(ctx).Tenure {
+		if row.By != ByDirectory && row.Tenure != identity.From(ctx).Tenure {
 			row.By, row.Account = "", ""
 		}
 		resp.Pairings = append(resp.Pairings, &pb.Pairing{Channel: row.Name, Platform: row.Platform, By: row.By, Account: row.Account, Muted: row.Muted})

@@ -26,6 +26,8 @@ const (
 var (
 	// ErrSeeState is what a Listener's Test returns if only connecting could try the credentials. The channel's state then answers.
 	ErrSeeState = errors.New("only the connection can tell")
+	// ErrStopped says that the person has pressed the platform's own button to stop a stream.
+	ErrStopped = Errorf(Refused, "the reply was stopped in the chat")
 	// ErrTooLarge is for a file over MaxFileBytes.
 	ErrTooLarge = Errorf(Refused, "it is larger than %d MB", MaxFileBytes>>20)
 )

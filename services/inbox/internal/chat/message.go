@@ -24,7 +24,9 @@ type Inbound struct {
 	// Mentioned says that it names the bot. In a group, one that does not is dropped unless it is a press.
 	Mentioned bool `json:"mentioned,omitempty"`
 	// Text is plain or Markdown, without the bot's mention. With no Text, Files or Press, the sender is told that it cannot be read.
-	Text  string `json:"text,omitempty"`
+	Text string `json:"text,omitempty"`
+	// Quote is the words of a message that this one quotes, whose files are among Files.
+	Quote string `json:"quote,omitempty"`
 	Files []File `json:"files,omitempty"`
 	Press *Press `json:"press,omitempty"`
 	// ReplyTo comes back with the messages that answer this one.

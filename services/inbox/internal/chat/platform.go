@@ -158,7 +158,8 @@ type Progress struct {
 // Progressor is an adapter that can show that the agent is at work: by streaming, or as typing.
 type Progressor interface {
 	// Progress returns what it needs to go on with a stream, or "" if it has none open. The reply's
-	// first Message then has that as Finishes. After an error it is not called again for that reply.
+	// first Message then has that as Finishes. After an error it is not called again for that reply,
+	// and ErrStopped cancels the turn.
 	Progress(ctx context.Context, to Route, progress Progress) (stream string, err error)
 }
 
@@ -168,6 +169,8 @@ type Reacher interface {
 	Tenant() string
 	// Reach opens a private chat with someone who may never have written to the bot.
 	Reach(ctx context.Context, objectID string) (Route, error)
+	// Email is the address that the tenant has verified for a sender, and empty for a guest.
+	Email(ctx context.Context, in Route, objectID string) (string, error)
 }
 
 // Packager is an adapter whose bot is installed from a file.

@@ -169,7 +169,7 @@ func (x *exchange) interpret(ctx context.Context) (*claim, error) {
 	case displayAction:
 		return x.claimPress(ctx, current, rest)
 	}
-	if x.in.Press != nil || strings.TrimSpace(x.in.Text) == "" && len(x.in.Files) == 0 {
+	if x.in.Press != nil || x.words() == "" && len(x.in.Files) == 0 {
 		return nil, refusal(x.say(unreadable))
 	}
 	if bare, err := x.claimBareAnswer(ctx, current); bare != nil || err != nil {

@@ -21,10 +21,10 @@ import (
 	"github.com/ffai/ffai/services/inbox/internal/db"
 )
 
-// who names a member by their id or by their object id.
+// who names a member by their id, their object id or their email.
 type who struct {
-	orgID, userID, tenant, objectID string
-	inGroup                         bool
+	orgID, userID, tenant, objectID, email string
+	inGroup                                bool
 }
 
 // person is a member with their rights of the moment.
@@ -39,7 +39,7 @@ func (p *person) as(ctx context.Context) context.Context { return identity.WithT
 func (p *Pipeline) findPerson(ctx context.Context, w who, _ *person) (*person, error) {
 	ctx, directory := identity.WithToken(ctx, ""), p.Services["directory"]
 	found, err := directoryv1.NewChatUserServiceClient(directory).FindChatUser(ctx, &directoryv1.FindChatUserRequest{
-		OrgId: w.orgID, UserId: w.userID, TenantId: w.tenant, ObjectId: w.objectID,
+		OrgId: w.orgID, UserId: w.userID, TenantId: w.tenant, ObjectId: w.objectID, Email: w.email,
 	})
 	if status.Code(err) == codes.NotFound {
 		return nil, nil
@@ -97,30 +97,70 @@ func holds(pairing *db.InboxPairing, member *person) bool {
 	if pairing == nil || member == nil {
 		return false
 	}
-	return pairing.By == channels.ByCode && pairing.Tenure == member.GetTenure() || pairing.By == channels.ByDirectory && pairing.Sender.String == member.GetObjectId()
+	if pairing.By == channels.ByDirectory {
+		return pairing.Sender.String == member.GetObjectId()
+	}
+	return pairing.Tenure == member.GetTenure() && (pairing.By == channels.ByCode || member.GetObjectId() == "")
 }
 
-// identify is nil for a stranger. The directory's word comes before a pairing code.
+// byEmail finds a member who has no account on the channel yet, so an address that passes to a newcomer brings them nothing.
+func (s *step) byEmail(ctx context.Context, in *input) (*person, error) {
+	reacher, knows := s.channel.Adapter.(chat.Reacher)
+	if !knows {
+		return nil, nil
+	}
+	asking, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	email, err := reacher.Email(asking, in.Route, in.Sender)
+	if kind, _ := chat.KindOf(err); err != nil && kind != chat.Refused && s.Attempts < fetchTries {
+		return nil, later{backOff(s.Attempts + 1), true}
+	} else if email == "" {
+		return nil, nil
+	}
+	member, err := s.people.Get(ctx, who{orgID: s.OrgID, tenant: s.tenant(), email: email, inGroup: in.Route.Group})
+	if member == nil || err != nil {
+		return nil, err
+	}
+	other, err := optional(s.queries.PairingOfUser(ctx, db.PairingOfUserParams{OrgID: s.OrgID, Channel: s.Channel, UserID: member.GetUserId()}))
+	if err != nil || other != nil && other.Sender.Valid && other.Sender.String != in.Sender {
+		return nil, err
+	}
+	return member, nil
+}
+
+// recognize takes the directory's word first, then a pairing, and then the sender's email.
+func (s *step) recognize(ctx context.Context, in *input, pairing *db.InboxPairing) (sender *person, by string, err error) {
+	if sender, err = s.listed(ctx, in); sender != nil || err != nil {
+		return sender, channels.ByDirectory, err
+	}
+	if pairing != nil && pairing.By != channels.ByDirectory {
+		if sender, err = s.member(ctx, pairing.UserID, in.Route.Group); holds(pairing, sender) || err != nil {
+			return sender, pairing.By, err
+		}
+	}
+	sender, err = s.byEmail(ctx, in)
+	return sender, channels.ByEmail, err
+}
+
+// identify is nil for a stranger.
 func (s *step) identify(ctx context.Context, in *input) (*person, error) {
 	pairing, err := optional(s.queries.PairingOfSender(ctx, db.PairingOfSenderParams{OrgID: s.OrgID, Channel: s.Channel, Sender: in.Sender}))
 	if err != nil {
 		return nil, err
 	}
-	by := channels.ByDirectory
-	sender, err := s.listed(ctx, in)
-	if sender == nil && err == nil && pairing != nil && pairing.By == channels.ByCode {
-		if sender, err = s.member(ctx, pairing.UserID, in.Route.Group); !holds(pairing, sender) {
-			return nil, err
-		}
-		by = channels.ByCode
-	}
+	sender, by, err := s.recognize(ctx, in, pairing)
 	if sender == nil || err != nil {
 		return nil, err
 	}
 	row := s.pairingFor(in, sender, by)
 	switch {
-	case pairing == nil || pairing.UserID != row.UserID || pairing.By != by:
-		err = s.commit(ctx, func(tx pgx.Tx) error { return putPairing(ctx, tx, row, sender) })
+	case pairing == nil || pairing.UserID != row.UserID || pairing.By != by || by == channels.ByEmail && pairing.Tenure != row.Tenure:
+		err = s.commit(ctx, func(tx pgx.Tx) error {
+			if err := putPairing(ctx, tx, row, sender); err != nil || by != channels.ByEmail {
+				return err
+			}
+			return s.tellPaired(ctx, tx, in, row)
+		})
 	case row.Chat != "" && (row.Chat != pairing.Chat || row.Address != pairing.Address) || pairing.SeenAt == nil || time.Since(*pairing.SeenAt) > time.Minute:
 		err = s.queries.PutPairing(ctx, row)
 	}
@@ -177,9 +217,14 @@ func (s *step) pair(ctx context.Context, in *input, code string) error {
 			db.New(tx).ForgetChats(ctx, db.ForgetChatsParams{OrgID: s.OrgID, Channel: s.Channel, UserID: row.UserID}),
 			putPairing(ctx, tx, row, member),
 			s.reply(ctx, tx, in, s.say(paired, member.GetEmail())),
-			outbox.Post(ctx, tx, &noticev1.Notice{
-				UserId: row.UserID, Key: "paired:" + digest(s.Channel, in.Key), Kind: pairedKind, Link: pairingPage,
-				Arguments: map[string]string{"title": row.Account, "channel": s.Channel},
-			}))
+			s.tellPaired(ctx, tx, in, row))
+	})
+}
+
+// tellPaired lets a member notice an account that is not theirs.
+func (s *step) tellPaired(ctx context.Context, tx pgx.Tx, in *input, row db.PutPairingParams) error {
+	return outbox.Post(ctx, tx, &noticev1.Notice{
+		UserId: row.UserID, Key: "paired:" + digest(s.Channel, in.Key), Kind: pairedKind, Link: pairingPage,
+		Arguments: map[string]string{"title": row.Account, "channel": s.Channel},
 	})
 }

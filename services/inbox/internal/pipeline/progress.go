@@ -2,10 +2,12 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
 
+	queryenginev1 "github.com/ffai/ffai/proto/ffai/queryengine/v1"
 	"github.com/ffai/ffai/services/inbox/internal/chat"
 )
 
@@ -80,6 +82,9 @@ func (f *following) show(ctx context.Context, shower chat.Progressor, p *progres
 	calling, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	stream, err := shower.Progress(calling, f.job.Route, next)
+	if errors.Is(err, chat.ErrStopped) {
+		f.cancelTurn(ctx)
+	}
 	if err != nil {
 		return false
 	}
@@ -87,4 +92,13 @@ func (f *following) show(ctx context.Context, shower chat.Progressor, p *progres
 	next.Stream, f.job.Stream = stream, stream
 	*shown = next
 	return !opened || f.save(ctx, f.job, nil) == nil
+}
+
+// cancelTurn is tried once. If that fails the turn goes on, and its reply comes as usual.
+func (f *following) cancelTurn(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if ctx, err := f.asUser(ctx); err == nil {
+		_, _ = f.engine.CancelTurn(ctx, &queryenginev1.CancelTurnRequest{SessionId: f.session, TurnId: f.job.Turn})
+	}
 }

@@ -27,9 +27,10 @@ import (
 )
 
 const (
-	maxFiles     = 20
-	fetchTimeout = 2 * time.Minute
-	fetchTries   = 4
+	maxFiles      = 20
+	fetchTimeout  = 2 * time.Minute
+	fetchTries    = 4
+	maxQuoteBytes = 20 << 10
 )
 
 // saying is all that goes with a message to the agent, so that a second try is the same request.
@@ -53,10 +54,18 @@ func (x *exchange) claimSaying(ctx context.Context, current *work) (*claim, erro
 			return nil, err
 		}
 	}
-	if strings.TrimSpace(x.in.Text) == "" && len(say.Attachments) == 0 {
+	if x.words() == "" && len(say.Attachments) == 0 {
 		return nil, refusal(strings.Join(say.Remarks, "\n\n"))
 	}
 	return &claim{Say: say}, nil
+}
+
+// words frames a quote, since someone else may have written it.
+func (x *exchange) words() string {
+	if x.in.Quote == "" {
+		return strings.TrimSpace(x.in.Text)
+	}
+	return strings.TrimSpace(x.in.Text + "\n\n" + text.Frame("quote", text.Head(x.in.Quote, maxQuoteBytes)))
 }
 
 // take saves a file in the sender's storage, if they have any, and attaches it.
@@ -190,7 +199,7 @@ func (x *exchange) startTurn(ctx context.Context, say *saying, key string) (*wor
 		Provenance: &queryenginev1.Provenance{Channel: x.Channel, Sender: x.in.Sender, MessageId: x.in.Key},
 	}
 	if say.Action == nil {
-		req.Text = x.in.Text
+		req.Text = x.words()
 	}
 	stream, err := x.engine.SendMessage(ctx, req)
 	for err == nil {
@@ -212,7 +221,7 @@ func (x *exchange) startTurn(ctx context.Context, say *saying, key string) (*wor
 // startRequest needs no relay: what comes of a request is told in notices.
 func (x *exchange) startRequest(ctx context.Context, say *saying, key string) (*work, *relay, error) {
 	req := &orchestratorv1.SendRequestRequest{
-		Text: x.in.Text, ConversationId: say.Work.SessionID, AttachmentIds: say.Attachments, IdempotencyKey: key,
+		Text: x.words(), ConversationId: say.Work.SessionID, AttachmentIds: say.Attachments, IdempotencyKey: key,
 		Source: &orchestratorv1.RequestSource{Channel: x.channel.Platform.Name, Account: x.Channel, Sender: text.Head(x.in.Sender, 255), Message: text.Tail(x.in.Key, 255)},
 	}
 	if req.GetConversationId() == "" {

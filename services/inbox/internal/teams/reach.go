@@ -1,6 +1,7 @@
 package teams
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -39,6 +40,16 @@ func (a *adapter) openChat(ctx context.Context, objectID string) (chat.Route, er
 		err = errors.New("the chat that Teams opened has no id")
 	}
 	return chat.Route{Chat: opened.ID, Address: a.settings.GetServiceUrl()}, err
+}
+
+// Email implements chat.Reacher. It is the name that they sign in with: anyone's mail address can be typed into a profile.
+func (a *adapter) Email(ctx context.Context, in chat.Route, objectID string) (string, error) {
+	var member struct{ UserPrincipalName, TenantID, UserRole string }
+	err := a.connector.call(ctx, http.MethodGet, conversation(in)+"/members/"+url.PathEscape(objectID), nil, &member)
+	if err != nil || !strings.EqualFold(member.TenantID, a.Tenant()) || cmp.Or(member.UserRole, "user") != "user" {
+		return "", err
+	}
+	return member.UserPrincipalName, nil
 }
 
 // catalogID is the organisation's own id for the app whose package has the bot's id.

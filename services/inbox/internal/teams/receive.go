@@ -9,6 +9,7 @@ import (
 	"html"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -26,6 +27,9 @@ const (
 	withToken = "token "
 )
 
+// quoteMark stands in the text for a quote, whose words are in an entity.
+var quoteMark = regexp.MustCompile(`<quoted messageId="[^"]*"\s*/>`)
+
 // activity is what FFAI reads of one from Teams.
 type activity struct {
 	Type, ID, Name, Text, ServiceURL, ChannelID, Timestamp string
@@ -35,8 +39,9 @@ type activity struct {
 	Conversation struct{ ID, ConversationType, TenantID string }
 	ChannelData  struct{ Tenant struct{ ID string } }
 	Entities     []struct {
-		Type, Text string
-		Mentioned  struct{ ID, Name string }
+		Type, Text  string
+		Mentioned   struct{ ID, Name string }
+		QuotedReply struct{ Preview string }
 	}
 	Attachments []struct {
 		ContentType, ContentURL, Name string
@@ -76,6 +81,9 @@ func (a *adapter) Receive(ctx context.Context, request chat.Request, accept chat
 		Route: chat.Route{Chat: got.Conversation.ID, Group: got.Conversation.ConversationType != "personal", Address: strings.TrimRight(serviceURL, "/")},
 	}
 	in.Text, in.Mentioned = got.words()
+	for _, entity := range got.Entities {
+		in.Quote = strings.TrimSpace(in.Quote + "\n" + entity.QuotedReply.Preview)
+	}
 	in.Time, _ = time.Parse(time.RFC3339, got.Timestamp)
 	if got.Type == "message" {
 		return chat.Response{}, accept(ctx, in)
@@ -87,7 +95,7 @@ func (a *adapter) Receive(ctx context.Context, request chat.Request, accept chat
 
 // words has no mention of the bot, and others' as plain names.
 func (got *activity) words() (words string, mentioned bool) {
-	words = got.Text
+	words = quoteMark.ReplaceAllString(got.Text, "")
 	for _, entity := range got.Entities {
 		if entity.Type != "mention" || entity.Text == "" {
 			continue

@@ -18,9 +18,11 @@ const maxCardBytes = 28 << 10
 
 type object = wire.Object
 
-func activities(to chat.Route) string {
-	return to.Address + "/v3/conversations/" + url.PathEscape(to.Chat) + "/activities"
+func conversation(to chat.Route) string {
+	return to.Address + "/v3/conversations/" + url.PathEscape(to.Chat)
 }
+
+func activities(to chat.Route) string { return conversation(to) + "/activities" }
 
 func (a *adapter) post(ctx context.Context, to chat.Route, sent object) (id string, err error) {
 	var reply struct{ ID string }
@@ -58,7 +60,7 @@ func (a *adapter) Send(ctx context.Context, to chat.Route, message chat.Message)
 	return a.post(ctx, to, sent)
 }
 
-// finish ends a stream. Teams ends one by itself after two minutes, and leaves a message that can be edited.
+// finish ends a stream. One that Teams has ended by itself leaves a message that can be edited.
 func (a *adapter) finish(ctx context.Context, to chat.Route, streamID string, message chat.Message) error {
 	sent, err := compose(message)
 	if err == nil {
@@ -97,6 +99,10 @@ func (a *adapter) Progress(ctx context.Context, to chat.Route, progress chat.Pro
 		info["streamId"] = streamID
 	}
 	id, err := a.post(ctx, to, object{"type": "typing", "text": words, "entities": []object{info}})
+	if statusOf(err) == http.StatusForbidden && strings.Contains(err.Error(), "stream was cancel") {
+		// Teams tells of its stop button in no other way.
+		return "", chat.ErrStopped
+	}
 	if streamID = cmp.Or(streamID, id); err != nil || streamID == "" {
 		return "", cmp.Or(err, chat.Errorf(chat.Refused, "Teams opened no stream"))
 	}

@@ -76,13 +76,20 @@ type message struct {
 	Type    int         `json:"message_type"`
 	Created int64       `json:"create_time_ms"`
 	Context string      `json:"context_token"`
-	Items   []struct {
-		Text  content `json:"text_item"`
-		Voice content `json:"voice_item"`
-		Image content `json:"image_item"`
-		File  content `json:"file_item"`
-		Video content `json:"video_item"`
-	} `json:"item_list"`
+	Items   []item      `json:"item_list"`
+}
+
+type item struct {
+	Text  content `json:"text_item"`
+	Voice content `json:"voice_item"`
+	Image content `json:"image_item"`
+	File  content `json:"file_item"`
+	Video content `json:"video_item"`
+	// Quote has only an id if it comes from a newer client.
+	Quote struct {
+		Title string
+		Item  *item `json:"message_item"`
+	} `json:"ref_msg"`
 }
 
 // content is any kind of item's. A voice message's text is WeChat's transcript.
@@ -101,18 +108,26 @@ func (got *message) inbound() chat.Inbound {
 		Key: fmt.Sprint(got.From, " ", got.ID, " ", got.Created), Sender: got.From, Route: chat.Route{Chat: got.From, Address: got.Context}, Time: time.UnixMilli(got.Created),
 	}
 	var words []string
-	for _, item := range got.Items {
-		words = append(words, item.Text.Text+item.Voice.Text)
-		item.Image.Name, item.Video.Name = fmt.Sprintf("image-%d.jpg", len(in.Files)+1), fmt.Sprintf("video-%d.mp4", len(in.Files)+1)
-		for _, file := range []content{item.Image, item.File, item.Video} {
-			if file.Media.URL+file.Media.Parameter != "" {
-				address := cmp.Or(file.Media.URL, "https://novac2c.cdn.weixin.qq.com/c2c/download?encrypted_query_param="+url.QueryEscape(file.Media.Parameter))
-				in.Files = append(in.Files, chat.File{Name: file.Name, Source: file.key() + " " + address})
-			}
+	for _, each := range got.Items {
+		words = append(words, each.read(&in))
+		if quoted := cmp.Or(each.Quote.Item, new(item)); in.Quote == "" {
+			in.Quote = cmp.Or(quoted.read(&in), each.Quote.Title)
 		}
 	}
 	in.Text = strings.TrimSpace(strings.Join(words, "\n"))
 	return in
+}
+
+// read returns the item's words, and adds its file to a message.
+func (it item) read(in *chat.Inbound) string {
+	it.Image.Name, it.Video.Name = fmt.Sprintf("image-%d.jpg", len(in.Files)+1), fmt.Sprintf("video-%d.mp4", len(in.Files)+1)
+	for _, file := range []content{it.Image, it.File, it.Video} {
+		if file.Media.URL+file.Media.Parameter != "" {
+			address := cmp.Or(file.Media.URL, "https://novac2c.cdn.weixin.qq.com/c2c/download?encrypted_query_param="+url.QueryEscape(file.Media.Parameter))
+			in.Files = append(in.Files, chat.File{Name: file.Name, Source: file.key() + " " + address})
+		}
+	}
+	return it.Text.Text + it.Voice.Text
 }
 
 // key is in hexadecimal. iLink gives it so, or that in base64, or its bytes in base64.

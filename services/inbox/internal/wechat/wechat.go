@@ -23,7 +23,7 @@ type object = wire.Object
 
 // version is that of Tencent's client whose protocol this speaks, which iLink asks of every client: as words, and a byte for each part.
 const (
-	version       = "2.4.9/ffai"
+	version       = "2.4.9"
 	versionNumber = 2<<16 | 4<<8 | 9
 )
 

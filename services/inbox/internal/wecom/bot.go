@@ -67,6 +67,22 @@ type item struct {
 	MsgType            string
 	Text, Voice        struct{ Content string }
 	Image, File, Video struct{ URL, AESKey string }
+	Mixed              struct {
+		Items []item `json:"msg_item"`
+	}
+}
+
+// read returns the item's words, and adds its files to a message.
+func (whole item) read(in *chat.Inbound) string {
+	var words []string
+	for _, part := range append([]item{whole}, whole.Mixed.Items...) {
+		words = append(words, part.Text.Content+part.Voice.Content)
+		if file := cmp.Or(part.Image, part.File, part.Video); file.URL != "" {
+			name := fmt.Sprint(part.MsgType, "-", len(in.Files)+1, map[string]string{"image": ".png", "video": ".mp4"}[part.MsgType])
+			in.Files = append(in.Files, chat.File{Name: name, Source: wire.Encode([]string{file.URL, file.AESKey})})
+		}
+	}
+	return strings.TrimSpace(strings.Join(words, "\n"))
 }
 
 // said is the body of a frame that WeCom sends unasked.
@@ -76,9 +92,8 @@ type said struct {
 
 	Created int64 `json:"create_time"`
 	From    struct{ UserID string }
-	Mixed   struct {
-		Items []item `json:"msg_item"`
-	}
+	// Quote is the only way in which a group can give the bot a file.
+	Quote item
 	Event struct {
 		EventType string
 		// WeCom's SDK has the key here, and WeCom itself a level down.
@@ -106,15 +121,7 @@ func (b *bot) inbound(frameID string, got *said) *chat.Inbound {
 		in.Press = &chat.Press{Action: cmp.Or(got.Event.Card.Key, got.Event.Key)}
 		return in
 	}
-	var words []string
-	for _, part := range append([]item{got.item}, got.Mixed.Items...) {
-		words = append(words, part.Text.Content+part.Voice.Content)
-		if file := cmp.Or(part.Image, part.File, part.Video); file.URL != "" {
-			name := fmt.Sprint(part.MsgType, "-", len(in.Files)+1, map[string]string{"image": ".png", "video": ".mp4"}[part.MsgType])
-			in.Files = append(in.Files, chat.File{Name: name, Source: wire.Encode([]string{file.URL, file.AESKey})})
-		}
-	}
-	if in.Text, in.ReplyTo = strings.TrimSpace(strings.Join(words, "\n")), frameID; in.Route.Group {
+	if in.Text, in.Quote, in.ReplyTo = got.read(in), got.Quote.read(in), frameID; in.Route.Group {
 		in.Text = withoutMention(in.Text, b.settings.GetBotName())
 	}
 	return in

@@ -21,8 +21,9 @@ const (
 	answerTimeout = 15 * time.Second
 	// maxUnstored is how many messages may wait for Postgres before the socket is no longer read.
 	maxUnstored = 1024
-	// storeGrace is how long they are still tried after the connection has ended.
+	// Once the connection has ended, Listen waits for them for storeGrace, and they are tried for storeLife.
 	storeGrace = 5 * time.Second
+	storeLife  = time.Hour
 )
 
 var (
@@ -68,12 +69,15 @@ func (b *bot) Listen(ctx context.Context, feed chat.Feed) error {
 	defer socket.CloseNow() //nolint:errcheck // It is over either way.
 	ctx, end := context.WithCancelCause(ctx)
 	c, unstored := &connection{socket: socket, life: ctx}, make(chan chat.Inbound, maxUnstored)
-	var work sync.WaitGroup
-	work.Go(func() { store(ctx, unstored, feed.Accept) })
-	work.Go(func() {
+	stored := make(chan struct{})
+	go func() {
+		defer close(stored)
+		store(ctx, unstored, feed.Accept)
+	}()
+	go func() {
 		defer close(unstored)
 		end(b.read(c, secret, unstored))
-	})
+	}()
 	if err = c.ask(ctx, "aibot_subscribe", "", object{"bot_id": b.settings.GetBotId(), "secret": secret}); err == nil {
 		b.current.Store(c)
 		feed.Online()
@@ -83,7 +87,10 @@ func (b *bot) Listen(ctx context.Context, feed chat.Feed) error {
 	}
 	end(err)
 	b.current.CompareAndSwap(c, nil)
-	work.Wait()
+	select {
+	case <-stored:
+	case <-time.After(storeGrace):
+	}
 	// WeCom hangs up after a refusal, which says more than the broken connection does.
 	if kind, _ := chat.KindOf(err); kind != chat.Passing {
 		return err
@@ -114,10 +121,14 @@ func (b *bot) read(c *connection, secret string, unstored chan<- chat.Inbound) e
 }
 
 // store tries again by itself, since WeCom expects no acknowledgement on the socket and may never send a message twice.
+// It outlasts the connection, which ends with the lease when Postgres is away.
 func store(connected context.Context, unstored <-chan chat.Inbound, accept chat.Accept) {
 	ctx, giveUp := context.WithCancel(context.WithoutCancel(connected))
 	defer giveUp()
-	context.AfterFunc(connected, func() { time.AfterFunc(storeGrace, giveUp) })
+	context.AfterFunc(connected, func() {
+		_ = beat.Sleep(ctx, storeLife)
+		giveUp()
+	})
 	for in := range unstored {
 		for accept(ctx, in) != nil && beat.Sleep(ctx, 250*time.Millisecond) == nil {
 			continue

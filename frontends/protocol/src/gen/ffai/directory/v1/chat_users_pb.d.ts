@@ -11,7 +11,7 @@ import type { Message } from "@bufbuild/protobuf";
 export declare const file_ffai_directory_v1_chat_users: GenFile;
 
 /**
- * FindChatUserRequest names a member by their id, or by their Entra object id.
+ * FindChatUserRequest names a member by their id, their Entra object id or their email.
  *
  * @generated from message ffai.directory.v1.FindChatUserRequest
  */
@@ -37,10 +37,17 @@ export declare type FindChatUserRequest = Message<"ffai.directory.v1.FindChatUse
    * @generated from field: string object_id = 4;
    */
   objectId: string;
+
+  /**
+   * Finds only a member whom an identity provider vouches for, and who has no object id.
+   *
+   * @generated from field: string email = 5;
+   */
+  email: string;
 };
 
 /**
- * FindChatUserRequest names a member by their id, or by their Entra object id.
+ * FindChatUserRequest names a member by their id, their Entra object id or their email.
  *
  * @generated from message ffai.directory.v1.FindChatUserRequest
  */
@@ -66,6 +73,13 @@ export declare type FindChatUserRequestJson = {
    * @generated from field: string object_id = 4;
    */
   objectId?: string;
+
+  /**
+   * Finds only a member whom an identity provider vouches for, and who has no object id.
+   *
+   * @generated from field: string email = 5;
+   */
+  email?: string;
 };
 
 /**

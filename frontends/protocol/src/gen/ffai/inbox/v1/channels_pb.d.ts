@@ -947,7 +947,7 @@ export declare type Pairing = Message<"ffai.inbox.v1.Pairing"> & {
   platform: string;
 
   /**
-   * How the account is known to be theirs: "code" or "directory". Empty if there is none.
+   * How the account is known to be theirs: "code", "directory" or "email". Empty if there is none.
    *
    * @generated from field: string by = 3;
    */
@@ -985,7 +985,7 @@ export declare type PairingJson = {
   platform?: string;
 
   /**
-   * How the account is known to be theirs: "code" or "directory". Empty if there is none.
+   * How the account is known to be theirs: "code", "directory" or "email". Empty if there is none.
    *
    * @generated from field: string by = 3;
    */
