@@ -178,7 +178,7 @@ func TestAPickedFolderIsOpenUntilItIsClosedOrBecomesALink(t *testing.T) {
 	m.refused("escapes", "LocalFile.read", object{"path": inner + "/diary.txt"})
 	require.NoError(t, m.store.Grant(Consent{Capability: ReadFiles, Scope: papers}))
 	require.NoError(t, m.store.RemoveFolder(papers))
-	assert.False(t, m.store.granted(ReadFiles, []string{papers}))
+	assert.False(t, m.store.Covers(Consent{Capability: ReadFiles, Scope: papers}))
 	m.refused("has become a link", "LocalFile.read", object{"path": inner + "/diary.txt"})
 }
 
