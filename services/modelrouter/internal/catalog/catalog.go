@@ -13,14 +13,11 @@ import (
 	"github.com/ffai/ffai/services/modelrouter/internal/db"
 )
 
-// The kinds of entry, as a configuration file names them.
+// The kinds of entry that code names. Each field of ApplyConfigRequest is one.
 const (
 	Rules        = "routingRules"
 	Restrictions = "restrictions"
-	Budgets      = "budgets"
-	RateLimits   = "rateLimits"
 	ProjectTags  = "projectTags"
-	Routing      = "routing"
 )
 
 // ID names an entry.

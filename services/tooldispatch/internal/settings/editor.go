@@ -53,7 +53,7 @@ type draft struct {
 	skillTexts []db.PutSkillParams
 }
 
-// Apply returns a change for each server, each gRPC service and then each rule, in the request's order.
+// Apply returns a change for each entry. Those of one kind are in the request's order.
 func (e *Editor) Apply(ctx context.Context, req *tooldispatchv1.ApplyConfigRequest) ([]*configv1.Change, error) {
 	return e.edit(ctx, req.GetDryRun(), func(d *draft) error {
 		for _, group := range groups {
