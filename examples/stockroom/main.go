@@ -30,7 +30,7 @@ var contract []byte
 
 var (
 	listen  = flag.String("listen", "127.0.0.1:9300", "where to listen")
-	ffai    = flag.String("ffai", "http://127.0.0.1:8080", "FFAI's public URL")
+	ffai    = flag.String("ffai", "http://127.0.0.1:7420", "FFAI's public URL")
 	org     = flag.String("org", "default", "the organisation whose users may call")
 	address = flag.String("address", "", "this service's address as FFAI has it (default: where it listens)")
 	cert    = flag.String("cert", "", "a certificate file, to serve TLS")
