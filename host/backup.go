@@ -56,7 +56,7 @@ type keeping struct {
 
 func (k *keeping) addFlags(cmd *cobra.Command) {
 	k.addFlag(cmd)
-	cmd.Flags().StringVar(&k.files, "files", os.Getenv("FFAI_FILES"), "the volume for files, as the server is given it")
+	cmd.Flags().StringVar(&k.files, "files", os.Getenv("FFAI_FILES"), "the volume for files, as the server is given it (default: the data directory's own)")
 	cmd.Flags().BoolVar(&k.withoutFiles, "without-files", false, "leave the volume for files out")
 }
 
@@ -67,9 +67,13 @@ func (k *keeping) readPassphrase() (err error) {
 	return err
 }
 
-func (k *keeping) findFolders() error {
+// findFolders takes a data directory's own volume, as `ffai up` does, if it is there or wanted.
+func (k *keeping) findFolders(volumeWanted bool) error {
 	if err := k.resolve(); err != nil {
 		return err
+	}
+	if k.files == "" && k.data != "" && (volumeWanted || exists(k.path(volumeDir))) {
+		k.files = k.path(volumeDir)
 	}
 	sandbox, err := sandboxrunner.SettingsFromEnvironment(k.data)
 	k.folders = map[string]string{checkpointsFolder: k.path(checkpointsDir), filesFolder: k.files, workspacesFolder: sandbox.Workspaces}
@@ -97,7 +101,7 @@ func BackupCommand(version string) *cobra.Command {
 		Long:  "Write the database, its keys and the files to one encrypted file, while FFAI runs or not." + backupHelp,
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := errors.Join(k.readPassphrase(), k.findFolders()); err != nil {
+			if err := errors.Join(k.readPassphrase(), k.findFolders(false)); err != nil {
 				return err
 			}
 			ctx, stop := interruptible(cmd)
@@ -123,7 +127,7 @@ func writeWhole(path string, write func(io.Writer) error) error {
 	}
 	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
-		return err
+		return fmt.Errorf("write in the folder %s: %w", filepath.Dir(path), errors.Unwrap(err))
 	}
 	defer os.Remove(draft.Name())
 	if err := errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
@@ -48,7 +49,7 @@ func (n *node) auditKey(ctx context.Context) (string, error) {
 // RotateKeyCommand is `ffai rotate-key`.
 func RotateKeyCommand() *cobra.Command {
 	var at installation
-	var finish bool
+	var finish, root bool
 	cmd := &cobra.Command{
 		Use:   "rotate-key",
 		Short: "Replace the master key, while FFAI runs or not",
@@ -57,6 +58,9 @@ func RotateKeyCommand() *cobra.Command {
   1. With FFAI_MASTER_KEY and FFAI_NEW_MASTER_KEY set, run this. Both keys now work.
   2. Give the directory the new key as FFAI_MASTER_KEY.
   3. With the new key as FFAI_MASTER_KEY, run this with --finish. Only that key now works.
+
+After a leak, as of a backup with its passphrase, stop FFAI and give --root, on a mesh in step 3.
+That also replaces the root key, from which the keys of tokens, secrets and the audit trail come.
 
 A run that was interrupted is safe to repeat.` + installationHelp,
 		Args: cobra.NoArgs,
@@ -68,7 +72,11 @@ A run that was interrupted is safe to repeat.` + installationHelp,
 				return errors.New("run this as the user who owns " + at.path(masterKeyFile) + ", or the server could not read the new key")
 			}
 			return at.asOwner(cmd.Context(), func(conn *pgx.Conn, masterKey string) error {
-				outcome, err := at.rotate(cmd.Context(), conn, masterKey, finish)
+				rotate := at.rotate
+				if root {
+					rotate = at.rotateRoot
+				}
+				outcome, err := rotate(cmd.Context(), conn, masterKey, finish)
 				if err == nil {
 					_, err = fmt.Fprintln(cmd.OutOrStdout(), outcome)
 				}
@@ -78,6 +86,7 @@ A run that was interrupted is safe to repeat.` + installationHelp,
 	}
 	at.addFlag(cmd)
 	cmd.Flags().BoolVar(&finish, "finish", false, "leave the present master key as the only one that works")
+	cmd.Flags().BoolVar(&root, "root", false, "after a leak, and with FFAI stopped, replace the root key too")
 	return cmd
 }
 
@@ -116,4 +125,62 @@ func (at *installation) rotate(ctx context.Context, conn *pgx.Conn, present stri
 		return "", err
 	}
 	return "The new master key is in " + at.path(masterKeyFile) + ". The old one no longer works.", seal("master_key.rotated", next)
+}
+
+const afterNewRoot = `
+The root key is replaced, and FFAI can start again. What has leaked stays leaked, so:
+  - replace every credential in the vault at its issuer, and apply the new one
+  - invite those who have a password to choose a new one
+  - look in the audit trail for keys, members and invitations that nobody meant`
+
+// rotateRoot replaces the master key first, so that the old one never seals the new root.
+func (at *installation) rotateRoot(ctx context.Context, conn *pgx.Conn, masterKey string, finish bool) (outcome string, err error) {
+	if at.data == "" && !finish {
+		return "", errors.New("on a mesh, replace the master key first, and give --root together with --finish")
+	}
+	if err := requireStopped(ctx, conn); err != nil {
+		return "", err
+	}
+	if outcome, err = at.rotate(ctx, conn, masterKey, finish); err != nil {
+		return "", err
+	}
+	if masterKey, err = at.masterKey(); err != nil {
+		return "", err
+	}
+	root, err := directory.OpenKeyring(ctx, conn, masterKey)
+	if err != nil {
+		return "", err
+	}
+	err = pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
+		// A directory that starts meanwhile waits here, and one that has started is seen.
+		if _, err := tx.Exec(ctx, `LOCK directory.keyring`); err != nil {
+			return err
+		}
+		if err := requireStopped(ctx, tx); err != nil {
+			return err
+		}
+		if err := root.Replace(ctx, tx, masterKey); err != nil {
+			return err
+		}
+		// Browsers subscribed to a key that came from the old root.
+		if _, err := tx.Exec(ctx, `DELETE FROM inbox.push_subscriptions WHERE platform = 'web'`); err != nil {
+			return err
+		}
+		return directory.RecordEverywhere(ctx, tx, &auditv1.Event{Type: "root_key.rotated"})
+	})
+	// A backup holds the operator's key too.
+	if err != nil || at.data == "" {
+		return outcome + afterNewRoot + "\n  - give the directory a new FFAI_OPERATOR_KEY before you start it", err
+	}
+	return outcome + "\nThe operator's new token is in " + at.path(operatorKeyFile) + "." + afterNewRoot, datadir.Replace(at.path(operatorKeyFile), directory.NewAPIKey())
+}
+
+func requireStopped(ctx context.Context, db directory.Querier) error {
+	rows, _ := db.Query(ctx, `SELECT DISTINCT usename::text FROM pg_stat_activity
+		WHERE datname = current_database() AND starts_with(usename, 'ffai_') AND usename <> current_user ORDER BY 1`)
+	roles, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if len(roles) > 0 {
+		return fmt.Errorf("stop all of FFAI before replacing the root key: Postgres has connections as %s", strings.Join(roles, ", "))
+	}
+	return err
 }

@@ -59,7 +59,7 @@ func RestoreCommand() *cobra.Command {
 
 // restore leaves the folders empty again if it fails.
 func (k *keeping) restore(ctx context.Context, archive *backup.Archive) (err error) {
-	if err := k.findFolders(); err != nil {
+	if err := k.findFolders(slices.Contains(archive.Folders, filesFolder)); err != nil {
 		return err
 	}
 	if slices.Contains(archive.Folders, filesFolder) && k.files == "" && !k.withoutFiles {
@@ -193,7 +193,7 @@ func (k *keeping) report(out io.Writer, archive *backup.Archive) error {
 	start := "Run `ffai migrate`, and start the services."
 	if k.data != "" {
 		start = "Start it with: " + shellWord(os.Args[0]) + " up --data " + shellWord(k.data)
-		if files := k.folders[filesFolder]; files != "" {
+		if files := k.folders[filesFolder]; files != "" && files != k.path(volumeDir) {
 			start += " --files " + shellWord(files)
 		}
 	}

@@ -37,7 +37,7 @@ var Schema = store.Schema{Name: "directory", Files: files}
 // Config is what the directory depends on.
 type Config struct {
 	DB *store.DB
-	// MasterKey signs tokens, hashes API keys and wraps the vault's keys. It never changes: a server passes its RootKey.
+	// MasterKey signs tokens, hashes API keys and wraps the vault's keys. A server passes its RootKey.
 	MasterKey string
 	// PublicURL is where browsers reach the installation.
 	PublicURL string
@@ -66,17 +66,19 @@ func New(config Config) (*Service, error) {
 	if err != nil || publicURL.Path != "" || strings.ContainsAny(config.PublicURL, "?#") {
 		return nil, errors.New("the public URL (FFAI_PUBLIC_URL) must look like https://host or http://host:port")
 	}
-	keys := vault.NewKeys(config.MasterKey)
-	people := roster.New(config.DB, config.MasterKey, keys, publicURL.String())
-	s := &Service{vault: vault.NewServer(config.DB, keys, config.Log), log: config.Log, root: RootKey(config.MasterKey)}
+	root := RootKey(config.MasterKey)
+	keys := vault.NewKeys(root.newest())
+	// A hash cannot be made again under a new key, and its key lets nobody in.
+	people := roster.New(config.DB, root.generations()[0], keys, publicURL.String())
+	s := &Service{vault: vault.NewServer(config.DB, keys, config.Log), log: config.Log, root: root}
 	guard, err := egress.NewGuard(organizations{service: s})
 	if err != nil {
 		return nil, err
 	}
 	openID := oidc.New(guard)
-	s.tenants, s.signOn = tenants.NewServer(people, config.MasterKey, s.vault, openID), signon.NewServer(people, s.vault, openID, config.Log)
+	s.tenants, s.signOn = tenants.NewServer(people, root.newest(), s.vault, openID), signon.NewServer(people, s.vault, openID, config.Log)
 	s.tenants.Pauses = config.Pauses
-	s.assertions = tenants.NewAssertions(config.MasterKey, publicURL.String())
+	s.assertions = tenants.NewAssertions(root.newest(), publicURL.String())
 	s.scim, err = scim.NewServer(people)
 	return s, err
 }

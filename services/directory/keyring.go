@@ -5,6 +5,8 @@ import (
 	"crypto/ecdh"
 	"crypto/rand"
 	"encoding/hex"
+	"errors"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -17,8 +19,16 @@ import (
 )
 
 // RootKey is the secret that all other keys come from. The master key only
-// seals it, and so can be replaced without touching anything else.
+// seals it, and so can be replaced without touching anything else. It has a line for
+// each generation, oldest first: the earlier ones still check what they vouched for.
 type RootKey string
+
+// maxGenerations is what the byte in an audit record's link can count.
+const maxGenerations = 256
+
+func (root RootKey) generations() []string { return strings.Split(string(root), "\n") }
+
+func (root RootKey) newest() string { return string(root[strings.LastIndex(string(root), "\n")+1:]) }
 
 // NewMasterKey returns a random one.
 func NewMasterKey() string { return rand.Text() + rand.Text() }
@@ -45,7 +55,38 @@ func OpenKeyring(ctx context.Context, db Querier, masterKey string) (RootKey, er
 
 // AuditKey is all that the audit trail needs, and leads back to no other key.
 func (root RootKey) AuditKey() string {
-	return hex.EncodeToString(identity.DeriveKey(string(root), "audit trail"))
+	keys := root.generations()
+	for i, generation := range keys {
+		keys[i] = hex.EncodeToString(identity.DeriveKey(generation, "audit trail"))
+	}
+	return strings.Join(keys, "\n")
+}
+
+// Replace adds a generation, and gives each organisation a new data key under it, in the owner's
+// transaction. No service may be running, since each keeps the keys that it started with.
+func (root RootKey) Replace(ctx context.Context, tx pgx.Tx, masterKey string) error {
+	if len(root.generations()) == maxGenerations {
+		return errors.New("the root key has been replaced as often as it can be")
+	}
+	next := root + "\n" + RootKey(NewMasterKey())
+	rows, _ := tx.Query(ctx, `SELECT org_id::text, data_key FROM directory.organizations`)
+	orgs, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct {
+		ID      string
+		DataKey []byte
+	}])
+	if err != nil {
+		return err
+	}
+	for _, org := range orgs {
+		renewed, err := vault.NewKeys(root.newest()).Renew(org.ID, org.DataKey, vault.NewKeys(next.newest()))
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, `UPDATE directory.organizations SET data_key = $2 WHERE org_id = $1`, org.ID, renewed); err != nil {
+			return err
+		}
+	}
+	return next.Seal(ctx, tx, masterKey)
 }
 
 // Seal makes these master keys the only ones that open the keyring, in the owner's transaction.
@@ -84,7 +125,7 @@ func (k keyring) GetAuditKey(context.Context, *directoryv1.GetAuditKeyRequest) (
 func (k keyring) GetWebPushKey(_ context.Context, req *directoryv1.GetWebPushKeyRequest) (*directoryv1.GetWebPushKeyResponse, error) {
 	// One value in four billion is not a key.
 	for purpose := "web push " + req.GetOrgId(); ; purpose += "+" {
-		if key, err := ecdh.P256().NewPrivateKey(identity.DeriveKey(string(k.root), purpose)); err == nil {
+		if key, err := ecdh.P256().NewPrivateKey(identity.DeriveKey(k.root.newest(), purpose)); err == nil {
 			return &directoryv1.GetWebPushKeyResponse{Key: key.Bytes()}, nil
 		}
 	}

@@ -31,7 +31,7 @@ var Schema = store.Schema{Name: "trajectory", Files: files, Library: grantRetent
 type Config struct {
 	DB        *store.DB
 	Directory directoryv1.DirectoryServiceClient
-	// MasterKey keys the chains and signs the checkpoints. It never changes: a server passes the directory's audit key.
+	// MasterKey keys the chains and signs the checkpoints. A server passes the directory's audit key, which has a line for each generation.
 	MasterKey string
 	// CheckpointDir is created if need be. It must outlive the process, and be
 	// beyond the reach of whoever administers Postgres. Replicas may share it.
@@ -58,7 +58,7 @@ func New(config Config) (*Service, error) {
 		return nil, errors.New("the audit trail needs a directory for its checkpoints")
 	}
 	checkpoints := checkpoint.NewDir(config.CheckpointDir, config.MasterKey)
-	return &Service{config: config, trail: trail.New(config.DB, config.Directory, chain.NewKey(config.MasterKey), checkpoints, config.Log)}, nil
+	return &Service{config: config, trail: trail.New(config.DB, config.Directory, chain.NewKey(config.MasterKey, "audit chain"), checkpoints, config.Log)}, nil
 }
 
 // Register adds the contract to a server.

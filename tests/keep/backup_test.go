@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -143,6 +144,34 @@ func TestTheMasterKeyOfADirectoryIsReplaced(t *testing.T) {
 	verify(t, d)
 }
 
+func TestALeakedRootKeyIsReplaced(t *testing.T) {
+	t.Parallel()
+	d := deployment.Up(t, deployment.Options{Args: []string{"--starter"}})
+	w := newWorld(t, d)
+	refused(t, deployment.Run(t, nil, "", "rotate-key", "--root", "--data", d.Dir), "stop all of FFAI")
+	for range 2 {
+		w.Member.Send("before").Finish("success")
+		leaked := d.Operator(t)
+		d.Kill(t)
+		must(t, deployment.Run(t, nil, "", "rotate-key", "--root", "--data", d.Dir))
+		d.OperatorKey = strings.TrimSpace(read(t, d.Dir, "admin-token"))
+		d.Start(t)
+		assert.NotZero(t, leaked.CLI("", "whoami").Code)
+		verify(t, d)
+	}
+	w.Member.Send("the same key and credential").Finish("success")
+	assert.Len(t, w.Admin.Audit("type=root_key.rotated"), 2)
+
+	// The volume in the data directory, as `make run` has it, needs no flag.
+	file := filepath.Join(t.TempDir(), "backup")
+	require.NoError(t, os.WriteFile(filepath.Join(d.Dir, "files", "note"), []byte("kept"), 0o600))
+	must(t, keep(t, nil, "backup", file, "--data", d.Dir))
+	restored := deployment.Up(t, deployment.Options{Prepare: func(d *deployment.Deployment) { must(t, keep(t, nil, "restore", file, "--data", d.Dir)) }})
+	assert.Equal(t, "kept", read(t, restored.Dir, "files", "note"))
+	w.at(restored).Member.Send("restored").Finish("success")
+	verify(t, restored)
+}
+
 func TestTheMasterKeyOfARunningMeshIsReplaced(t *testing.T) {
 	t.Parallel()
 	options, _ := withVolume(t)
@@ -169,6 +198,14 @@ func TestTheMasterKeyOfARunningMeshIsReplaced(t *testing.T) {
 	must(t, rotate([]string{"FFAI_MASTER_KEY=" + next}, "--finish"))
 	restart()
 	refused(t, deployment.Run(t, append(d.Env("directory"), "FFAI_PUBLIC_URL="+d.URL), "", "serve", "directory", "--listen", deployment.FreeAddress(), "--admin-listen", deployment.FreeAddress()), "master key")
+	verify(t, d)
+
+	refused(t, rotate([]string{"FFAI_MASTER_KEY=" + next}, "--root"), "--finish")
+	refused(t, rotate([]string{"FFAI_MASTER_KEY=" + next}, "--finish", "--root"), "ffai_directory")
+	d.Kill(t)
+	must(t, rotate([]string{"FFAI_MASTER_KEY=" + next}, "--finish", "--root"))
+	d.Start(t)
+	w.Member.Send("under a new root").Finish("success")
 	verify(t, d)
 
 	refused(t, deployment.Run(t, []string{"FFAI_DATABASE_RETENTION_URL=" + d.AppURL()}, "", "retain"), "permission denied")

@@ -40,35 +40,51 @@ func HeadAt(record *Record) Head {
 	return Head{Seq: record.Seq, Link: string(record.Link)}
 }
 
-// Key is the secret that links are made with.
-type Key []byte
+// Generation says which key made the link, whose last byte it is.
+func (h Head) Generation() int {
+	if len(h.Link) <= sha256.Size {
+		return 0
+	}
+	return int(h.Link[sha256.Size])
+}
 
-// NewKey derives it from the master key.
-func NewKey(masterKey string) Key {
-	return identity.DeriveKey(masterKey, "audit chain")
+// Key is a secret in each of its generations, oldest first.
+type Key [][]byte
+
+// NewKey derives the key for a purpose from the audit key, which has a line for each generation.
+func NewKey(auditKey, purpose string) (key Key) {
+	for generation := range strings.SplitSeq(auditKey, "\n") {
+		key = append(key, identity.DeriveKey(generation, purpose))
+	}
+	return key
 }
 
 // Linker makes and checks links, for one goroutine.
 type Linker struct {
-	mac   hash.Hash
+	macs  []hash.Hash
 	input []byte
 }
 
 // Linker returns a new one.
 func (k Key) Linker() *Linker {
-	return &Linker{mac: hmac.New(sha256.New, k)}
+	l := new(Linker)
+	for _, secret := range k {
+		l.macs = append(l.macs, hmac.New(sha256.New, secret))
+	}
+	return l
 }
 
-func (l *Linker) link(previous Head, r *Record) []byte {
+func (l *Linker) link(previous Head, r *Record, generation int) []byte {
 	input := binary.BigEndian.AppendUint64(l.input[:0], uint64(r.Seq))
 	input = binary.BigEndian.AppendUint64(input, uint64(r.UnixMicros))
 	for _, field := range [...]string{previous.Link, r.OrgID, r.Type, r.Subject, r.SessionID, r.TurnID, r.UserID, r.UserEmail} {
 		input = appendField(input, field)
 	}
 	l.input = appendField(appendField(input, r.Event), r.Digest)
-	l.mac.Reset()
-	l.mac.Write(l.input)
-	return l.mac.Sum(nil)
+	mac := l.macs[generation]
+	mac.Reset()
+	mac.Write(l.input)
+	return append(mac.Sum(make([]byte, 0, sha256.Size+1)), byte(generation))
 }
 
 func appendField[T string | []byte](input []byte, field T) []byte {
@@ -76,8 +92,11 @@ func appendField[T string | []byte](input []byte, field T) []byte {
 }
 
 // Follows reports whether a record is, unaltered, the one that was appended to previous.
+// A chain never goes back to an earlier key, so one that has leaked can forge nothing once it is replaced.
 func (l *Linker) Follows(previous Head, record *Record) bool {
-	return record.Seq == previous.Seq+1 && hmac.Equal(record.Link, l.link(previous, record))
+	generation := HeadAt(record).Generation()
+	return record.Seq == previous.Seq+1 && previous.Generation() <= generation && generation < len(l.macs) &&
+		hmac.Equal(record.Link, l.link(previous, record, generation))
 }
 
 // Next returns the record that follows previous, and the salted content if
@@ -96,7 +115,7 @@ func (l *Linker) Next(orgID string, previous Head, event *auditv1.Event) (record
 		record.Digest, event.Content = digest[:], ""
 	}
 	record.Event, err = proto.MarshalOptions{}.MarshalAppend([]byte{}, event)
-	record.Link = l.link(previous, &record)
+	record.Link = l.link(previous, &record, len(l.macs)-1)
 	return record, salted, err
 }
 

@@ -17,7 +17,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/ffai/ffai/libs/datadir"
-	"github.com/ffai/ffai/libs/identity"
 	"github.com/ffai/ffai/services/trajectory/internal/chain"
 )
 
@@ -33,7 +32,7 @@ var (
 // Dir is a directory with one file for each organisation. Processes may share it.
 type Dir struct {
 	path string
-	key  []byte
+	key  chain.Key
 }
 
 type file struct {
@@ -43,12 +42,12 @@ type file struct {
 }
 
 // NewDir does not touch the disk.
-func NewDir(path, masterKey string) *Dir {
-	return &Dir{path: path, key: identity.DeriveKey(masterKey, "audit checkpoints")}
+func NewDir(path, auditKey string) *Dir {
+	return &Dir{path: path, key: chain.NewKey(auditKey, "audit checkpoints")}
 }
 
 func (d *Dir) sign(orgID string, head chain.Head) []byte {
-	mac := hmac.New(sha256.New, d.key)
+	mac := hmac.New(sha256.New, d.key[min(head.Generation(), len(d.key)-1)])
 	_, _ = fmt.Fprintf(mac, "%s %d %x", orgID, head.Seq, head.Link)
 	return mac.Sum(nil)
 }

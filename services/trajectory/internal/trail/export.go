@@ -77,7 +77,7 @@ func (t *Trail) recordExport(ctx context.Context, req *trajectoryv1.ExportRecord
 // exportToken is signed, so that it continues only the export that was recorded.
 func (t *Trail) exportToken(ctx context.Context, format string, filter db.ListParams) string {
 	filter.Most, filter.People = 0, nil
-	mac := hmac.New(sha256.New, identity.DeriveKey(string(t.key), "export"))
+	mac := hmac.New(sha256.New, identity.DeriveKey(string(t.key[len(t.key)-1]), "export"))
 	fmt.Fprintf(mac, "%s %s %#v", identity.From(ctx).UserID, format, filter)
 	return fmt.Sprintf("%d-%d-%x", filter.After, filter.Before, mac.Sum(nil))
 }
