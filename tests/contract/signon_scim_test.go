@@ -3,6 +3,7 @@ package contract_test
 import (
 	"encoding/json"
 	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -118,7 +119,10 @@ func TestSignOnSCIMGroups(t *testing.T) {
 		scim.patch(204, group, `{"op":"replace","value":{"id":"`+id+`","displayName":"财务"}}`)
 		assert.EqualValues(t, 1, scim.count("/Groups", `displayName eq "财务"`))
 		assert.NotContains(t, scim.expect(200, "GET", group+"?excludedAttributes=members", nil), "members")
-		assert.Equal(t, []any{"财务"}, me(keyFor(org.Admin, org.Member.Email))["groups"])
+		key := keyFor(org.Admin, org.Member.Email)
+		assert.ElementsMatch(t, []any{"Finance", "财务"}, me(key)["groups"], "what names the group as it was still binds its members")
+		scim.expect(201, "POST", "/Groups", strings.Replace(finance, "g1", "g2", 1))
+		deployment.Eventually(t, "the name to pass to the new group", func() bool { return assert.ObjectsAreEqual([]any{"财务"}, me(key)["groups"]) })
 		scim.patch(204, group, `{"op":"remove","path":"members"}`)
 		assert.Empty(t, scim.expect(200, "GET", group, nil)["members"])
 		scim.expect(204, "DELETE", group, nil)

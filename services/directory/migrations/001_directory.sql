@@ -67,10 +67,12 @@ CREATE TABLE directory.groups (
     id          uuid NOT NULL,
     name        text NOT NULL,
     external_id text NOT NULL,
+    -- A line each. Policy knows a group by name, so a rename at the identity provider must not lift it.
+    former_names text NOT NULL DEFAULT '',
     PRIMARY KEY (org_id, id),
     UNIQUE (org_id, name)
 );
-SELECT platform.isolate('directory.groups', 'SELECT, INSERT, UPDATE (name, external_id), DELETE');
+SELECT platform.isolate('directory.groups', 'SELECT, INSERT, UPDATE (name, external_id, former_names), DELETE');
 
 CREATE TABLE directory.group_members (
     org_id   uuid    NOT NULL,
@@ -292,9 +294,12 @@ CREATE FUNCTION directory.rights(org uuid, member uuid)
 RETURNS TABLE (org_name text, email text, role text, permissions text[], scope text, groups text[], tenure integer)
 LANGUAGE sql STABLE AS $$
     SELECT o.name, m.email, m.role, r.permissions, coalesce(r.scope, ''), ARRAY(
-        SELECT DISTINCT g.name FROM directory.group_members gm
-        JOIN directory.groups g ON g.org_id = gm.org_id AND g.id = gm.group_id
-        WHERE gm.org_id = org AND gm.user_id = member ORDER BY g.name), coalesce(t.tenure, 0)
+        SELECT DISTINCT known FROM directory.group_members gm
+        JOIN directory.groups g ON g.org_id = gm.org_id AND g.id = gm.group_id,
+        unnest(g.name || string_to_array(g.former_names, chr(10))) known
+        WHERE gm.org_id = org AND gm.user_id = member
+            AND (known = g.name OR NOT EXISTS (SELECT FROM directory.groups heir WHERE heir.org_id = org AND heir.name = known))
+        ORDER BY known), coalesce(t.tenure, 0)
     FROM directory.members m
     JOIN directory.organizations o ON o.org_id = m.org_id
     LEFT JOIN directory.tenures t ON t.org_id = m.org_id AND t.user_id = m.user_id

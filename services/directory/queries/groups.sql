@@ -8,8 +8,8 @@ SELECT * FROM directory.groups WHERE org_id = $1 AND id = $2;
 SELECT * FROM directory.groups WHERE org_id = $1 AND name = $2;
 
 -- name: PutGroup :exec
-INSERT INTO directory.groups (org_id, id, name, external_id) VALUES ($1, $2, $3, $4)
-ON CONFLICT (org_id, id) DO UPDATE SET name = excluded.name, external_id = excluded.external_id;
+INSERT INTO directory.groups (org_id, id, name, external_id, former_names) VALUES ($1, $2, $3, $4, $5)
+ON CONFLICT (org_id, id) DO UPDATE SET name = excluded.name, external_id = excluded.external_id, former_names = excluded.former_names;
 
 -- name: DeleteGroup :exec
 DELETE FROM directory.groups WHERE org_id = $1 AND id = $2;

@@ -55,7 +55,7 @@ func (q *Queries) DropClaimedGroups(ctx context.Context, arg DropClaimedGroupsPa
 }
 
 const findGroup = `-- name: FindGroup :one
-SELECT org_id, id, name, external_id FROM directory.groups WHERE org_id = $1 AND name = $2
+SELECT org_id, id, name, external_id, former_names FROM directory.groups WHERE org_id = $1 AND name = $2
 `
 
 type FindGroupParams struct {
@@ -71,12 +71,13 @@ func (q *Queries) FindGroup(ctx context.Context, arg FindGroupParams) (Directory
 		&i.ID,
 		&i.Name,
 		&i.ExternalID,
+		&i.FormerNames,
 	)
 	return i, err
 }
 
 const getGroup = `-- name: GetGroup :one
-SELECT org_id, id, name, external_id FROM directory.groups WHERE org_id = $1 AND id = $2
+SELECT org_id, id, name, external_id, former_names FROM directory.groups WHERE org_id = $1 AND id = $2
 `
 
 type GetGroupParams struct {
@@ -92,6 +93,7 @@ func (q *Queries) GetGroup(ctx context.Context, arg GetGroupParams) (DirectoryGr
 		&i.ID,
 		&i.Name,
 		&i.ExternalID,
+		&i.FormerNames,
 	)
 	return i, err
 }
@@ -133,7 +135,7 @@ func (q *Queries) ListGroupMembers(ctx context.Context, arg ListGroupMembersPara
 }
 
 const listGroups = `-- name: ListGroups :many
-SELECT org_id, id, name, external_id FROM directory.groups WHERE org_id = $1 ORDER BY name
+SELECT org_id, id, name, external_id, former_names FROM directory.groups WHERE org_id = $1 ORDER BY name
 `
 
 func (q *Queries) ListGroups(ctx context.Context, orgID string) ([]DirectoryGroup, error) {
@@ -150,6 +152,7 @@ func (q *Queries) ListGroups(ctx context.Context, orgID string) ([]DirectoryGrou
 			&i.ID,
 			&i.Name,
 			&i.ExternalID,
+			&i.FormerNames,
 		); err != nil {
 			return nil, err
 		}
@@ -198,15 +201,16 @@ func (q *Queries) ListedGroupsOf(ctx context.Context, arg ListedGroupsOfParams) 
 }
 
 const putGroup = `-- name: PutGroup :exec
-INSERT INTO directory.groups (org_id, id, name, external_id) VALUES ($1, $2, $3, $4)
-ON CONFLICT (org_id, id) DO UPDATE SET name = excluded.name, external_id = excluded.external_id
+INSERT INTO directory.groups (org_id, id, name, external_id, former_names) VALUES ($1, $2, $3, $4, $5)
+ON CONFLICT (org_id, id) DO UPDATE SET name = excluded.name, external_id = excluded.external_id, former_names = excluded.former_names
 `
 
 type PutGroupParams struct {
-	OrgID      string
-	ID         string
-	Name       string
-	ExternalID string
+	OrgID       string
+	ID          string
+	Name        string
+	ExternalID  string
+	FormerNames string
 }
 
 func (q *Queries) PutGroup(ctx context.Context, arg PutGroupParams) error {
@@ -215,6 +219,7 @@ func (q *Queries) PutGroup(ctx context.Context, arg PutGroupParams) error {
 		arg.ID,
 		arg.Name,
 		arg.ExternalID,
+		arg.FormerNames,
 	)
 	return err
 }

@@ -21,10 +21,11 @@ type DirectoryErasure struct {
 }
 
 type DirectoryGroup struct {
-	OrgID      string
-	ID         string
-	Name       string
-	ExternalID string
+	OrgID       string
+	ID          string
+	Name        string
+	ExternalID  string
+	FormerNames string
 }
 
 type DirectoryIdentityProvider struct {

@@ -31,6 +31,9 @@ func (e *Edit) SaveGroup(ctx context.Context, old, next Group, userIDs []string)
 	if old.ID == "" {
 		next.ID, action = uuid.NewString(), entry.Create
 	}
+	if next.FormerNames = old.FormerNames; old.ID != "" && old.Name != next.Name && !slices.Contains(strings.Split(old.FormerNames, "\n"), old.Name) {
+		next.FormerNames = strings.TrimPrefix(old.FormerNames+"\n"+old.Name, "\n")
+	}
 	if err := e.PutGroup(ctx, db.PutGroupParams(next)); err != nil {
 		return "", action, err
 	}
