@@ -41,7 +41,6 @@ plugins:
     strategy: all
     types:
       - ffai.directory.v1.DirectoryService.GetMe
-      - ffai.directory.v1.SignOnService.AnswerDeviceLogin
       - ffai.directory.v1.SignOnService.PollDeviceLogin
       - ffai.directory.v1.SignOnService.SignOut
       - ffai.directory.v1.SignOnService.StartDeviceLogin
@@ -60,13 +59,10 @@ plugins:
       - ffai.queryengine.v1.QueryEngineService.RateTurn
       - ffai.queryengine.v1.QueryEngineService.SaveDisplay
       - ffai.queryengine.v1.QueryEngineService.SendMessage
-      - ffai.queryengine.v1.QueryEngineService.UpdateSession
       - ffai.queryengine.v1.QueryEngineService.WatchEvents
       - ffai.queryengine.v1.TaskService.StopTask
-      - ffai.storage.v1.StorageService.DeleteArtifact
       - ffai.storage.v1.StorageService.GetArtifact
       - ffai.storage.v1.StorageService.ListArtifacts
-      - ffai.storage.v1.StorageService.UploadAttachment
       - ffai.tooldispatch.v1.DeviceService.AnswerDeviceCall
       - ffai.tooldispatch.v1.DeviceService.AttachDevice
       - ffai.tooldispatch.v1.DeviceService.DetachDevice

@@ -36,6 +36,7 @@ targets:
         NSLocationWhenInUseUsageDescription: To share where you are when the agent asks and you agree.
         NSSupportsLiveActivities: true
         UILaunchScreen: {}
+        UISupportedInterfaceOrientations: [UIInterfaceOrientationPortrait, UIInterfaceOrientationPortraitUpsideDown, UIInterfaceOrientationLandscapeLeft, UIInterfaceOrientationLandscapeRight]
   FFAIWidgets:
     type: app-extension
     platform: iOS

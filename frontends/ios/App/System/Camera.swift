@@ -4,7 +4,6 @@ import UIKit
 
 @MainActor
 final class Camera: NSObject, UIImagePickerControllerDelegate, UINavigationControllerDelegate {
-    private static let longestSide: CGFloat = 1600
     private let shots = AsyncStream<UIImage>.makeStream()
 
     func photograph() async throws -> Data {
@@ -17,7 +16,7 @@ final class Camera: NSObject, UIImagePickerControllerDelegate, UINavigationContr
         guard let top else { throw Declined("the app is not on the screen") }
         top.present(picker, animated: true, completion: nil)
         defer { withExtendedLifetime(self) { picker.dismiss(animated: true, completion: nil) } }
-        for await shot in shots.stream { return shrunk(shot) }
+        for await shot in shots.stream { return shot.shrunk }
         throw Declined("the user took no photograph")
     }
 
@@ -27,13 +26,19 @@ final class Camera: NSObject, UIImagePickerControllerDelegate, UINavigationContr
     }
 
     func imagePickerControllerDidCancel(_ picker: UIImagePickerController) { shots.continuation.finish() }
+}
 
-    /// Redrawing also turns it upright and drops its metadata.
-    private func shrunk(_ shot: UIImage) -> Data {
-        let scale = min(1, Self.longestSide / max(shot.size.width, shot.size.height))
-        let size = CGSize(width: shot.size.width * scale, height: shot.size.height * scale)
+extension UIImage {
+    /// A JPEG that a model takes. Redrawing also turns it upright and drops its metadata.
+    var shrunk: Data {
+        let factor = min(1, 2048 / max(size.width, size.height))
+        let frame = CGRect(x: 0, y: 0, width: size.width * factor, height: size.height * factor)
         let format = UIGraphicsImageRendererFormat()
         format.scale = 1
-        return UIGraphicsImageRenderer(size: size, format: format).jpegData(withCompressionQuality: 0.8) { _ in shot.draw(in: CGRect(origin: .zero, size: size)) }
+        return UIGraphicsImageRenderer(size: frame.size, format: format).jpegData(withCompressionQuality: 0.8) { context in
+            UIColor.white.setFill()
+            context.fill(frame)
+            self.draw(in: frame)
+        }
     }
 }

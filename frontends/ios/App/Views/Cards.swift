@@ -13,7 +13,7 @@ struct ToolCard: View {
                 LabeledContent(call.name, value: stateName(call.state.rawValue))
             }
             Note(call.answer?.answers.joined(separator: ", ") ?? "")
-            Note(call.result?.files.map(\.name).joined(separator: ", ") ?? "")
+            FileButtons(files: call.result?.files ?? [])
         }
     }
 }

@@ -8,8 +8,9 @@ struct ChatView: View {
         TranscriptView(watch: model.watch, chat: model) { model.card(for: $0) }
             .safeAreaInset(edge: .bottom) {
                 VStack(alignment: .leading) {
-                    Problem(joined(model.failure, model.attempt.failure))
+                    Problem(joined(model.failure, model.attempt.failure, model.attaching.failure))
                     progress
+                    attached
                     composer
                 }
                 .padding(12)
@@ -45,16 +46,27 @@ struct ChatView: View {
         }
     }
 
-    private var composer: some View {
-        HStack(alignment: .bottom) {
-            TextField(t("Message", "输入消息"), text: $model.text, axis: .vertical).lineLimit(1...6).textFieldStyle(.roundedBorder).font(.body)
-            if model.watch.conversation.runningTurn != nil && !model.canSend {
-                Button(t("Stop", "停止"), systemImage: "stop.circle.fill") { model.stop() }
-            } else {
-                Button(t("Send", "发送"), systemImage: "arrow.up.circle.fill") { model.send() }.disabled(!model.canSend)
+    private var attached: some View {
+        ScrollView(.horizontal) {
+            HStack {
+                if model.attaching.busy { ProgressView() }
+                ForEach(model.attached, id: \.id) { file in
+                    Button(file.name, systemImage: "xmark") { model.detach(file) }.buttonStyle(.bordered).accessibilityHint(t("Remove", "移除"))
+                }
             }
         }
-        .labelStyle(.iconOnly)
+    }
+
+    private var composer: some View {
+        HStack(alignment: .bottom) {
+            AttachButton(model: model)
+            TextField(t("Message", "输入消息"), text: $model.text, axis: .vertical).lineLimit(1...6).textFieldStyle(.roundedBorder).font(.body)
+            if model.watch.conversation.runningTurn != nil && !model.canSend {
+                Button(t("Stop", "停止"), systemImage: "stop.circle.fill") { model.stop() }.labelStyle(.iconOnly)
+            } else {
+                Button(t("Send", "发送"), systemImage: "arrow.up.circle.fill") { model.send() }.labelStyle(.iconOnly).disabled(!model.canSend)
+            }
+        }
         .font(.title)
     }
 }

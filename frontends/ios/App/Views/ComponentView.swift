@@ -41,6 +41,10 @@ private struct ChartView: View {
     let host: DisplayHost
     @State private var picture: UIImage?
     @State private var failure = ""
+    /// What the picture shows, so that scrolling back to it asks for nothing.
+    @State private var drawn: [AnyHashable] = []
+
+    private var content: [AnyHashable] { [table, spec] }
 
     var body: some View {
         VStack(alignment: .leading) {
@@ -51,9 +55,13 @@ private struct ChartView: View {
                 TableView(table: table)
             }
         }
-        .whileVisible([AnyHashable(table), AnyHashable(spec)]) {
-            picture = nil
-            failure = await failureOf { picture = UIImage(data: try await host.chart(at: component.id)) }
+        .whileVisible(content) {
+            guard drawn != content else { return }
+            (picture, drawn) = (nil, [])
+            failure = await failureOf {
+                picture = UIImage(data: try await host.chart(at: component.id))
+                drawn = content
+            }
         }
     }
 }

@@ -89,10 +89,12 @@ private struct ConsentView: View {
     var body: some View {
         VStack(spacing: 12) {
             Text(question.tool.title).font(.headline)
-            Text(t("The agent asks to do this on your phone.", "智能体请求在你的手机上执行此操作。"))
+            Text(question.unattended
+                ? t("A task, a schedule or a timer asks to do this on your phone.", "某个任务、定时计划或计时器请求在你的手机上执行此操作。")
+                : t("The agent asks to do this on your phone.", "智能体请求在你的手机上执行此操作。"))
             if !question.detail.isEmpty { ScrollView { Code(question.detail) }.frame(maxHeight: 160) }
             Button(t("Allow once", "允许一次")) { consents.answer(question, .once) }
-            if question.tool.mayRemember { Button(t("Always allow", "始终允许")) { consents.answer(question, .always) } }
+            if question.mayRemember { Button(t("Always allow", "始终允许")) { consents.answer(question, .always) } }
             Button(t("Refuse", "拒绝"), role: .destructive) { consents.answer(question, .refuse) }
         }
         .buttonStyle(.bordered)

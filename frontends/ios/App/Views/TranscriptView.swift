@@ -29,7 +29,7 @@ struct TranscriptView: View {
     @ViewBuilder
     private func view(of item: Item) -> some View {
         switch item.content {
-        case .user(let event): Bubble(text: event.content, note: event.attachments.map(\.name).joined(separator: ", "))
+        case .user(let event): Bubble(text: event.content, files: event.attachments)
         case .text(let block):
             if block.thinking { DisclosureGroup(t("Thinking", "思考过程")) { Note(block.text) } } else { MarkdownView(text: block.text) }
         case .tool(let call):
@@ -51,11 +51,13 @@ struct TranscriptView: View {
 
 private struct Bubble: View {
     let text: String
-    let note: String
+    var note = ""
+    var files: [ChatFile] = []
 
     var body: some View {
         VStack(alignment: .trailing) {
             if !text.isEmpty { Text(text).textSelection(.enabled).padding(10).background(Color.accentColor.opacity(0.15), in: RoundedRectangle(cornerRadius: 16)) }
+            FileButtons(files: files)
             Note(note)
         }
         .frame(maxWidth: .infinity, alignment: .trailing)
@@ -68,7 +70,7 @@ private struct UnsentView: View {
     let chat: ChatModel
 
     var body: some View {
-        Bubble(text: message.request.text, note: message.refusal == nil ? t("Waiting to be sent", "等待发送") : "")
+        Bubble(text: message.text, note: message.refusal == nil ? t("Waiting to be sent", "等待发送") : "")
         if let refusal = message.refusal {
             HStack {
                 Problem(refusal)

@@ -27,6 +27,37 @@ struct ConversationTests {
         }
     }
 
+    @Test func signingInAgainStopsTheEarlierClientAndDeletingTheAppSignsOut() async throws {
+        try await staged { stage in
+            let earlier = try stage.signedIn()
+            try stage.app?.enter(earlier.account)
+            #expect(earlier.jobs.allSatisfy { $0.isCancelled })
+            stage.kill()
+            try earlier.folder.clear()
+            #expect(stage.launch().client == nil)
+        }
+    }
+
+    @Test func aFileIsAttachedReachesTheModelAndOpensAgain() async throws {
+        try await staged { stage in
+            let client = try stage.signedIn()
+            let (chat, words) = (ChatModel(client: client, thread: newDraft()), "茶 " + newID())
+            stage.onScreen(chat.follow)
+            chat.attach([Picked(name: "库存 a+b&c.txt") { Data(words.utf8) }, Picked(name: "program.bin") { Data([0, 1, 2, 255, 0]) }])
+            #expect(!chat.canSend)
+            try await until { !chat.attaching.busy }
+            #expect(chat.attached.map(\.name) == ["库存 a+b&c.txt"] && chat.attaching.failure.contains("program.bin"))
+            let file = try #require(chat.attached.first)
+            chat.send()
+            #expect(try await chat.finished().answer.contains(words) && chat.attached.isEmpty)
+            let opened = try await client.fetch(file)
+            #expect(try opened.lastPathComponent == file.name && Data(contentsOf: opened) == Data(words.utf8))
+            await #expect { try await client.fetch(ChatFile(id: newID(), name: "gone.txt")) } throws: { ($0 as? Refused)?.status == 404 }
+            try await stage.app?.signOut()
+            #expect(!FileManager.default.fileExists(atPath: opened.path))
+        }
+    }
+
     @Test func aConversationGoesThroughDroppedConnectionsAndAnApproval() async throws {
         try await staged { stage in
             let (item, gate) = (newID(), newID())

@@ -6,12 +6,18 @@ import Testing
 private let purpose = #"{"purpose": "To help"}"#
 private let onePixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 
+private struct Devices: Codable { let devices: [TooldispatchAPI.Device] }
+
 private extension Stage {
     func attached() async throws -> Client {
         let client = try signedIn()
         show(true)
         try await until { client.device.online }
         return client
+    }
+
+    func listedDevices() async throws -> [String] {
+        try await elsewhere.call(Route<[String: String], Devices>(verb: "GET", path: "/api/devices"), [:]).devices.map(\.name)
     }
 }
 
@@ -50,6 +56,31 @@ struct DeviceTests {
             cancelled.stop()
             try await until { restarted.device.consents.question == nil }
             #expect(stage.phone.noted == ["locate", "locate"])
+        }
+    }
+
+    @Test func aTaskAsksEachTimeWhateverWasRemembered() async throws {
+        try await staged { stage in
+            let client = try await stage.attached()
+            let message = try await stage.script(calling("Location.get", purpose))
+            let chat = stage.chat(client, message)
+            try await client.consent(.always)
+            _ = try await chat.finished()
+            try await stage.api("/api/tasks", #"{"title": "Locate", "prompt": "\#(message)"}"#)
+            let question = try await first { client.device.consents.question }
+            #expect(question.unattended && !question.mayRemember && stage.phone.noted == ["locate"])
+            try await client.consent(.once)
+            try await eventually { stage.phone.noted == ["locate", "locate"] }
+        }
+    }
+
+    @Test func thePhoneAttachesAgainIfAnEarlierAttachmentArrivesLate() async throws {
+        try await staged { stage in
+            let client = try await stage.attached()
+            try await stage.elsewhere.call(TooldispatchAPI.DeviceService.attachDevice, .init(id: client.device.id, name: "Late", surface: "mobile", platform: "ios"))
+            try await eventually { try await stage.listedDevices() == [stage.phone.name] }
+            try await until { client.device.online }
+            #expect(client.deviceFailure == "")
         }
     }
 

@@ -108,5 +108,6 @@ func sharedTranscriptsGiveTheirOutlinesHoweverTheBytesAreCut(size: Int) throws {
 
 @Test func textFromAModelHidesNothingAndStartsNoApp() {
     #expect(readable(input: #"{"to":"a\u202Eb","n":null}"#) == "to: a\\u{202E}b\nn: null")
+    #expect(readable(input: #"{"note":"x\nto: me"}"#) == "note: x\n    to: me")
     #expect(webLink("shortcuts://run") == nil)
 }

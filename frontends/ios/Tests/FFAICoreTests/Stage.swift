@@ -134,7 +134,13 @@ func staged(_ test: @escaping @MainActor (Stage) async throws -> Void) async thr
         stage.kill()
         try? FileManager.default.removeItem(at: stage.home)
     }
-    try await within(.seconds(90)) { try await test(stage) }
+    do {
+        try await within(.seconds(90)) { try await test(stage) }
+    } catch is CancellationError {
+        let client = stage.app?.client
+        let state: [Any?] = [client?.deviceFailure, client?.device.online, client?.device.calls, client?.device.consents.question, client?.outbox.unsent, stage.phone.noted]
+        Issue.record("It hung. The device's failure, presence, calls and question, the outbox, and what the phone did: \(state.map { $0 ?? "none" })")
+    }
 }
 
 @MainActor

@@ -33,8 +33,8 @@
             android:theme="@android:style/Theme.Translucent.NoTitleBar" />
 
         <provider
-            android:name="ffai.platform.PhotoProvider"
-            android:authorities="${applicationId}.photo"
+            android:name="ffai.platform.LentFile"
+            android:authorities="${applicationId}.lent"
             android:exported="false"
             android:grantUriPermissions="true" />
 

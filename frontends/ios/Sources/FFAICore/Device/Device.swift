@@ -6,6 +6,7 @@ import Observation
 public final class Device {
     private typealias Service = TooldispatchAPI.DeviceService
     private static let longestOutput = 200_000
+    static let file = "device"
 
     let id: String
     public let consents: Consents
@@ -18,13 +19,18 @@ public final class Device {
         self.server = server
         self.phone = phone
         consents = Consents(store: store)
-        let kept = Kept("device", in: store, initial: newID())
+        let kept = Kept(Self.file, in: store, initial: newID())
         try? kept.update { _ in }
         id = kept.value
     }
 
-    /// Serves calls through any loss of the connection, until it is cancelled, or refused as removed or replaced.
+    /// Serves calls through any loss of the connection, until it is cancelled, or refused as removed.
     func run() async throws {
+        // Only this process has the id, so what replaced it is an earlier attachment of its own that arrived late.
+        try await persist(passing: { $0.status == 409 }) { try await attachAndServe() }
+    }
+
+    private func attachAndServe() async throws {
         let declaration = TooldispatchAPI.AttachDeviceRequest(id: id, name: phone.name.cut(to: 100), surface: "mobile", platform: "ios", capabilities: PhoneTool.allCases.map(\.capability))
         let connection = try await persist { try await server.call(Service.attachDevice, declaration) }.connection
         var serving: [String: Task<Void, Never>] = [:]
@@ -67,9 +73,11 @@ public final class Device {
         guard let tool = PhoneTool(rawValue: call.tool) else { return try await say("failed", "this phone does not have that tool", nil) }
         guard let input = JSON(parsing: call.input) else { return try await say("failed", "the app restarted before it ran", nil) }
         var given = Consents.Answer.always
-        if !consents.remembered.contains(tool) {
+        // A notification is meant for such work, and takes nothing from the phone.
+        let unattended = call.unattended && tool != .notify
+        if !consents.covers(tool, unattended: unattended) {
             try await say("asking", "", nil)
-            given = try await consents.ask(tool, detail: tool.detail(input))
+            given = try await consents.ask(tool, detail: tool.detail(input), unattended: unattended)
         }
         if given == .refuse { return try await say("refused", "the user did not consent", nil) }
         try await say("accepted", "", nil)

@@ -8,35 +8,6 @@ public enum DirectoryAPI {
         public static let signOut = Route<DirectoryAPI.SignOutRequest, DirectoryAPI.SignOutResponse>(verb: "POST", path: "/api/signout")
         public static let startDeviceLogin = Route<DirectoryAPI.StartDeviceLoginRequest, DirectoryAPI.StartDeviceLoginResponse>(verb: "POST", path: "/api/public/device/start")
         public static let pollDeviceLogin = Route<DirectoryAPI.PollDeviceLoginRequest, DirectoryAPI.PollDeviceLoginResponse>(verb: "POST", path: "/api/public/device/poll")
-        public static let answerDeviceLogin = Route<DirectoryAPI.AnswerDeviceLoginRequest, DirectoryAPI.AnswerDeviceLoginResponse>(verb: "POST", path: "/api/device/answer")
-    }
-
-    public struct AnswerDeviceLoginRequest: Codable, Hashable, Sendable {
-        public var `userCode`: String
-        public var `approve`: Bool
-
-        private enum CodingKeys: String, CodingKey { case `userCode`, `approve` }
-
-        public init(`userCode`: String = "", `approve`: Bool = false) {
-            self.`userCode` = `userCode`
-            self.`approve` = `approve`
-        }
-
-        public init(from decoder: any Decoder) throws {
-            let container = try decoder.container(keyedBy: CodingKeys.self)
-            self.`userCode` = try container.decodeIfPresent(String.self, forKey: .`userCode`) ?? ""
-            self.`approve` = try container.decodeIfPresent(Bool.self, forKey: .`approve`) ?? false
-        }
-
-        public func encode(to encoder: any Encoder) throws {
-            var container = encoder.container(keyedBy: CodingKeys.self)
-            if self.`userCode` != "" { try container.encode(self.`userCode`, forKey: .`userCode`) }
-            if self.`approve` != false { try container.encode(self.`approve`, forKey: .`approve`) }
-        }
-    }
-
-    public struct AnswerDeviceLoginResponse: Codable, Hashable, Sendable {
-        public init() {}
     }
 
     public struct GetMeRequest: Codable, Hashable, Sendable {

@@ -11,7 +11,6 @@ public enum QueryengineAPI {
         public static let cancelTurn = Route<QueryengineAPI.CancelTurnRequest, QueryengineAPI.CancelTurnResponse>(verb: "POST", path: "/api/agent/sessions/{sessionId}/cancel")
         public static let listSessions = Route<QueryengineAPI.ListSessionsRequest, QueryengineAPI.ListSessionsResponse>(verb: "GET", path: "/api/agent/sessions")
         public static let getSession = Route<QueryengineAPI.GetSessionRequest, QueryengineAPI.Session>(verb: "GET", path: "/api/agent/sessions/{sessionId}")
-        public static let updateSession = Route<QueryengineAPI.UpdateSessionRequest, QueryengineAPI.Session>(verb: "PATCH", path: "/api/agent/sessions/{sessionId}")
         public static let rateTurn = Route<QueryengineAPI.RateTurnRequest, QueryengineAPI.RateTurnResponse>(verb: "POST", path: "/api/agent/sessions/{sessionId}/turns/{turnId}/feedback")
         public static let saveDisplay = Route<QueryengineAPI.SaveDisplayRequest, QueryengineAPI.SaveDisplayResponse>(verb: "POST", path: "/api/agent/sessions/{sessionId}/displays/{surfaceId}/save")
         public static let eraseSession = Route<QueryengineAPI.EraseSessionRequest, QueryengineAPI.EraseSessionResponse>(verb: "DELETE", path: "/api/agent/sessions/{sessionId}")
@@ -938,38 +937,6 @@ public enum QueryengineAPI {
             var container = encoder.container(keyedBy: CodingKeys.self)
             if self.`content` != "" { try container.encode(self.`content`, forKey: .`content`) }
             if self.`status` != "" { try container.encode(self.`status`, forKey: .`status`) }
-        }
-    }
-
-    public struct UpdateSessionRequest: Codable, Hashable, Sendable {
-        public var `sessionId`: String
-        public var `title`: String?
-        public var `project`: String?
-        public var `pinned`: Bool?
-
-        private enum CodingKeys: String, CodingKey { case `sessionId`, `title`, `project`, `pinned` }
-
-        public init(`sessionId`: String = "", `title`: String? = nil, `project`: String? = nil, `pinned`: Bool? = nil) {
-            self.`sessionId` = `sessionId`
-            self.`title` = `title`
-            self.`project` = `project`
-            self.`pinned` = `pinned`
-        }
-
-        public init(from decoder: any Decoder) throws {
-            let container = try decoder.container(keyedBy: CodingKeys.self)
-            self.`sessionId` = try container.decodeIfPresent(String.self, forKey: .`sessionId`) ?? ""
-            self.`title` = try container.decodeIfPresent(String.self, forKey: .`title`)
-            self.`project` = try container.decodeIfPresent(String.self, forKey: .`project`)
-            self.`pinned` = try container.decodeIfPresent(Bool.self, forKey: .`pinned`)
-        }
-
-        public func encode(to encoder: any Encoder) throws {
-            var container = encoder.container(keyedBy: CodingKeys.self)
-            if self.`sessionId` != "" { try container.encode(self.`sessionId`, forKey: .`sessionId`) }
-            if self.`title` != nil { try container.encode(self.`title`, forKey: .`title`) }
-            if self.`project` != nil { try container.encode(self.`project`, forKey: .`project`) }
-            if self.`pinned` != nil { try container.encode(self.`pinned`, forKey: .`pinned`) }
         }
     }
 

@@ -2,10 +2,8 @@
 
 public enum StorageAPI {
     public enum StorageService {
-        public static let uploadAttachment = Route<StorageAPI.UploadAttachmentRequest, ChatAPI.Attachment>(verb: "POST", path: "/api/attachments")
         public static let listArtifacts = Route<StorageAPI.ListArtifactsRequest, StorageAPI.ListArtifactsResponse>(verb: "GET", path: "/api/artifacts")
         public static let getArtifact = Route<StorageAPI.GetArtifactRequest, StorageAPI.GetArtifactResponse>(verb: "GET", path: "/api/artifacts/{id}")
-        public static let deleteArtifact = Route<StorageAPI.DeleteArtifactRequest, StorageAPI.DeleteArtifactResponse>(verb: "DELETE", path: "/api/artifacts/{id}")
     }
 
     public struct Artifact: Codable, Hashable, Sendable {
@@ -62,30 +60,6 @@ public enum StorageAPI {
             if self.`createTime` != nil { try container.encode(self.`createTime`, forKey: .`createTime`) }
             if self.`updateTime` != nil { try container.encode(self.`updateTime`, forKey: .`updateTime`) }
         }
-    }
-
-    public struct DeleteArtifactRequest: Codable, Hashable, Sendable {
-        public var `id`: String
-
-        private enum CodingKeys: String, CodingKey { case `id` }
-
-        public init(`id`: String = "") {
-            self.`id` = `id`
-        }
-
-        public init(from decoder: any Decoder) throws {
-            let container = try decoder.container(keyedBy: CodingKeys.self)
-            self.`id` = try container.decodeIfPresent(String.self, forKey: .`id`) ?? ""
-        }
-
-        public func encode(to encoder: any Encoder) throws {
-            var container = encoder.container(keyedBy: CodingKeys.self)
-            if self.`id` != "" { try container.encode(self.`id`, forKey: .`id`) }
-        }
-    }
-
-    public struct DeleteArtifactResponse: Codable, Hashable, Sendable {
-        public init() {}
     }
 
     public struct Display: Codable, Hashable, Sendable {
@@ -233,30 +207,6 @@ public enum StorageAPI {
             var container = encoder.container(keyedBy: CodingKeys.self)
             if self.`artifacts` != [] { try container.encode(self.`artifacts`, forKey: .`artifacts`) }
             if self.`nextPageToken` != "" { try container.encode(self.`nextPageToken`, forKey: .`nextPageToken`) }
-        }
-    }
-
-    public struct UploadAttachmentRequest: Codable, Hashable, Sendable {
-        public var `name`: String
-        public var `data`: String
-
-        private enum CodingKeys: String, CodingKey { case `name`, `data` }
-
-        public init(`name`: String = "", `data`: String = "") {
-            self.`name` = `name`
-            self.`data` = `data`
-        }
-
-        public init(from decoder: any Decoder) throws {
-            let container = try decoder.container(keyedBy: CodingKeys.self)
-            self.`name` = try container.decodeIfPresent(String.self, forKey: .`name`) ?? ""
-            self.`data` = try container.decodeIfPresent(String.self, forKey: .`data`) ?? ""
-        }
-
-        public func encode(to encoder: any Encoder) throws {
-            var container = encoder.container(keyedBy: CodingKeys.self)
-            if self.`name` != "" { try container.encode(self.`name`, forKey: .`name`) }
-            if self.`data` != "" { try container.encode(self.`data`, forKey: .`data`) }
         }
     }
 }

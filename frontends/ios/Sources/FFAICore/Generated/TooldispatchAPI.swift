@@ -210,16 +210,18 @@ public enum TooldispatchAPI {
         public var `start`: Bool
         public var `sessionId`: String
         public var `content`: String
+        public var `unattended`: Bool
 
-        private enum CodingKeys: String, CodingKey { case `id`, `tool`, `input`, `start`, `sessionId`, `content` }
+        private enum CodingKeys: String, CodingKey { case `id`, `tool`, `input`, `start`, `sessionId`, `content`, `unattended` }
 
-        public init(`id`: String = "", `tool`: String = "", `input`: String = "", `start`: Bool = false, `sessionId`: String = "", `content`: String = "") {
+        public init(`id`: String = "", `tool`: String = "", `input`: String = "", `start`: Bool = false, `sessionId`: String = "", `content`: String = "", `unattended`: Bool = false) {
             self.`id` = `id`
             self.`tool` = `tool`
             self.`input` = `input`
             self.`start` = `start`
             self.`sessionId` = `sessionId`
             self.`content` = `content`
+            self.`unattended` = `unattended`
         }
 
         public init(from decoder: any Decoder) throws {
@@ -230,6 +232,7 @@ public enum TooldispatchAPI {
             self.`start` = try container.decodeIfPresent(Bool.self, forKey: .`start`) ?? false
             self.`sessionId` = try container.decodeIfPresent(String.self, forKey: .`sessionId`) ?? ""
             self.`content` = try container.decodeIfPresent(String.self, forKey: .`content`) ?? ""
+            self.`unattended` = try container.decodeIfPresent(Bool.self, forKey: .`unattended`) ?? false
         }
 
         public func encode(to encoder: any Encoder) throws {
@@ -240,6 +243,7 @@ public enum TooldispatchAPI {
             if self.`start` != false { try container.encode(self.`start`, forKey: .`start`) }
             if self.`sessionId` != "" { try container.encode(self.`sessionId`, forKey: .`sessionId`) }
             if self.`content` != "" { try container.encode(self.`content`, forKey: .`content`) }
+            if self.`unattended` != false { try container.encode(self.`unattended`, forKey: .`unattended`) }
         }
     }
 

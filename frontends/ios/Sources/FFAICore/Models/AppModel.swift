@@ -26,6 +26,8 @@ public final class AppModel {
         self.folder = folder
         self.phone = phone
         account = Kept("account", in: secrets, initial: Account())
+        // The keychain outlasts deleting the app, and the folder does not.
+        if folder.read(Device.file) == nil && !account.value.key.isEmpty { try? account.update { $0 = Account(server: $0.server) } }
         if !account.value.key.isEmpty { connect() }
     }
 
@@ -43,6 +45,8 @@ public final class AppModel {
 
     /// Unsent messages and consents survive an expired session, but only for the same person.
     func enter(_ next: Account) throws {
+        // Two clients would both send the outbox, and take the device from each other.
+        disconnect()
         if (account.value.server, account.value.userId) != (next.server, next.userId) {
             try folder.clear()
             navigation.reset()
@@ -63,7 +67,7 @@ public final class AppModel {
     private func connect() {
         let entered = account.value
         let server = Server(address: entered.server, key: entered.key) { [weak self] in await self?.expire(entered) }
-        client = Client(account: entered, server: server, store: folder, app: self)
+        client = Client(account: entered, server: server, folder: folder, app: self)
     }
 
     private func expire(_ ended: Account) {

@@ -7,7 +7,10 @@ public final class ChatModel {
 
     public let watch = Watch()
     public let attempt = Attempt()
+    public let attaching = Attempt()
     public var text = ""
+    /// Uploaded, and to go with the next message.
+    public private(set) var attached: [ChatFile] = []
     public private(set) var title = ""
     /// Why the conversation cannot be followed.
     public private(set) var failure = ""
@@ -21,7 +24,7 @@ public final class ChatModel {
 
     public var session: String? { client.outbox.session(of: thread) }
     public var unsent: [Unsent] { client.outbox.unsent(in: thread) }
-    public var canSend: Bool { !text.trimmed.isEmpty }
+    public var canSend: Bool { !attaching.busy && !(text.trimmed.isEmpty && attached.isEmpty) }
     private var id: String { session ?? "" }
     private var server: Server { client.server }
 
@@ -38,10 +41,23 @@ public final class ChatModel {
     public func send() {
         guard canSend else { return }
         attempt.now {
-            try client.send(.init(text: text.trimmed), to: thread)
-            text = ""
+            try client.send(.init(text: text.trimmed, attachmentIds: attached.map(\.id)), to: thread)
+            (text, attached) = ("", [])
         }
     }
+
+    /// It stops at the first that fails, and keeps those before it.
+    public func attach(_ files: [Picked]) {
+        attaching { [self] in
+            guard attached.count + files.count <= 20 else { throw Unattachable.tooMany }
+            for file in files {
+                let stored = try await server.upload(name: file.name, file.read())
+                attached.append(stored)
+            }
+        }
+    }
+
+    public func detach(_ file: ChatFile) { attached.removeAll { $0.id == file.id } }
 
     public func retry(_ message: Unsent) { attempt.now { try client.outbox.retry(message.id) } }
 

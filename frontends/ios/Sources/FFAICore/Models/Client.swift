@@ -15,17 +15,19 @@ public final class Client {
     let outbox: Outbox
     let phone: any Phone
     let activities: TaskActivities
-    private weak var app: AppModel?
-    @ObservationIgnored private var jobs: [Task<Void, any Error>] = []
+    let folder: Folder
+    private(set) weak var app: AppModel?
+    @ObservationIgnored private(set) var jobs: [Task<Void, any Error>] = []
 
-    init(account: Account, server: Server, store: any Store, app: AppModel) {
+    init(account: Account, server: Server, folder: Folder, app: AppModel) {
         self.account = account
         self.server = server
+        self.folder = folder
         self.app = app
         phone = app.phone
         navigation = app.navigation
-        outbox = Outbox(server: server, store: store)
-        device = Device(server: server, store: store, phone: app.phone)
+        outbox = Outbox(server: server, store: folder)
+        device = Device(server: server, store: folder, phone: app.phone)
         activities = TaskActivities(server: server, phone: app.phone)
         jobs = [
             Task { try await outbox.run() },

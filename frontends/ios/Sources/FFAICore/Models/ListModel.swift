@@ -26,7 +26,7 @@ public final class ListModel {
 
     /// Conversations with something unsent come first, even when the server is away.
     public var rows: [Row] {
-        let unsent = area == .chats ? client.outbox.unsent.map { row($0.thread, $0.request.text, t("Not sent yet", "尚未发送"), true, .chat(thread: $0.thread)) } : []
+        let unsent = area == .chats ? client.outbox.unsent.map { row($0.thread, $0.text, t("Not sent yet", "尚未发送"), true, .chat(thread: $0.thread)) } : []
         var seen = Set<String>()
         return (unsent + (loaded?.rows ?? [])).filter { seen.insert($0.id).inserted }
     }

@@ -15,7 +15,9 @@ func literal(_ text: String) -> String {
 /// A call's input, with a line for each argument.
 public func readable(input: String) -> String {
     guard let fields = JSON(parsing: input), fields.isObject else { return literal(input) }
-    return literal(fields.members.map { $0.key + ": " + ($0.value == .null ? "null" : $0.value.plain) }.joined(separator: "\n"))
+    let lines = fields.members.map { $0.key + ": " + ($0.value == .null ? "null" : $0.value.plain) }
+    // Indenting keeps a value's own lines from passing for other fields.
+    return literal(lines.map { $0.split(omittingEmptySubsequences: false, whereSeparator: \.isNewline).joined(separator: "\n    ") }.joined(separator: "\n"))
 }
 
 public func stateName(_ state: String) -> String {

@@ -8,6 +8,8 @@ public struct Unsent: Codable, Identifiable, Sendable {
     var thread: String
     public var request: QueryengineAPI.SendMessageRequest
     public var refusal: String?
+
+    public var text: String { request.attachmentIds.isEmpty ? request.text : request.text.or(t("Attached files", "附件")) }
 }
 
 /// Names a conversation until its first message is stored.

@@ -10,8 +10,8 @@ final class Transport: NSObject, URLSessionDataDelegate, @unchecked Sendable {
     private static let delegate = Transport()
     private static let session: URLSession = {
         let configuration = URLSessionConfiguration.ephemeral
-        // A stream is written to every 10 seconds and a poll ends after 20, so a longer silence is a dead connection.
-        configuration.timeoutIntervalForRequest = 30
+        // Each request sets its own, which is no longer.
+        configuration.timeoutIntervalForRequest = 150
         configuration.httpMaximumConnectionsPerHost = 16
         configuration.httpShouldSetCookies = false
         configuration.urlCache = nil

@@ -11,17 +11,7 @@ object SignOnService {
     val signOut = ffai.core.Route("POST", "/api/signout", ffai.api.directory.SignOutRequest.serializer(), ffai.api.directory.SignOutResponse.serializer())
     val startDeviceLogin = ffai.core.Route("POST", "/api/public/device/start", ffai.api.directory.StartDeviceLoginRequest.serializer(), ffai.api.directory.StartDeviceLoginResponse.serializer())
     val pollDeviceLogin = ffai.core.Route("POST", "/api/public/device/poll", ffai.api.directory.PollDeviceLoginRequest.serializer(), ffai.api.directory.PollDeviceLoginResponse.serializer())
-    val answerDeviceLogin = ffai.core.Route("POST", "/api/device/answer", ffai.api.directory.AnswerDeviceLoginRequest.serializer(), ffai.api.directory.AnswerDeviceLoginResponse.serializer())
 }
-
-@Serializable
-data class AnswerDeviceLoginRequest(
-    val `userCode`: String = "",
-    val `approve`: Boolean = false,
-)
-
-@Serializable
-class AnswerDeviceLoginResponse
 
 @Serializable
 class GetMeRequest

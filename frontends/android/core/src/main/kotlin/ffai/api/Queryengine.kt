@@ -14,7 +14,6 @@ object QueryEngineService {
     val cancelTurn = ffai.core.Route("POST", "/api/agent/sessions/{sessionId}/cancel", ffai.api.queryengine.CancelTurnRequest.serializer(), ffai.api.queryengine.CancelTurnResponse.serializer())
     val listSessions = ffai.core.Route("GET", "/api/agent/sessions", ffai.api.queryengine.ListSessionsRequest.serializer(), ffai.api.queryengine.ListSessionsResponse.serializer())
     val getSession = ffai.core.Route("GET", "/api/agent/sessions/{sessionId}", ffai.api.queryengine.GetSessionRequest.serializer(), ffai.api.queryengine.Session.serializer())
-    val updateSession = ffai.core.Route("PATCH", "/api/agent/sessions/{sessionId}", ffai.api.queryengine.UpdateSessionRequest.serializer(), ffai.api.queryengine.Session.serializer())
     val rateTurn = ffai.core.Route("POST", "/api/agent/sessions/{sessionId}/turns/{turnId}/feedback", ffai.api.queryengine.RateTurnRequest.serializer(), ffai.api.queryengine.RateTurnResponse.serializer())
     val saveDisplay = ffai.core.Route("POST", "/api/agent/sessions/{sessionId}/displays/{surfaceId}/save", ffai.api.queryengine.SaveDisplayRequest.serializer(), ffai.api.queryengine.SaveDisplayResponse.serializer())
     val eraseSession = ffai.core.Route("DELETE", "/api/agent/sessions/{sessionId}", ffai.api.queryengine.EraseSessionRequest.serializer(), ffai.api.queryengine.EraseSessionResponse.serializer())
@@ -255,14 +254,6 @@ data class Task(
 data class Todo(
     val `content`: String = "",
     val `status`: String = "",
-)
-
-@Serializable
-data class UpdateSessionRequest(
-    val `sessionId`: String = "",
-    val `title`: String? = null,
-    val `project`: String? = null,
-    val `pinned`: Boolean? = null,
 )
 
 @Serializable

@@ -4,10 +4,8 @@ package ffai.api.storage
 import kotlinx.serialization.Serializable
 
 object StorageService {
-    val uploadAttachment = ffai.core.Route("POST", "/api/attachments", ffai.api.storage.UploadAttachmentRequest.serializer(), ffai.api.chat.Attachment.serializer())
     val listArtifacts = ffai.core.Route("GET", "/api/artifacts", ffai.api.storage.ListArtifactsRequest.serializer(), ffai.api.storage.ListArtifactsResponse.serializer())
     val getArtifact = ffai.core.Route("GET", "/api/artifacts/{id}", ffai.api.storage.GetArtifactRequest.serializer(), ffai.api.storage.GetArtifactResponse.serializer())
-    val deleteArtifact = ffai.core.Route("DELETE", "/api/artifacts/{id}", ffai.api.storage.DeleteArtifactRequest.serializer(), ffai.api.storage.DeleteArtifactResponse.serializer())
 }
 
 @Serializable
@@ -23,14 +21,6 @@ data class Artifact(
     val `createTime`: String? = null,
     val `updateTime`: String? = null,
 )
-
-@Serializable
-data class DeleteArtifactRequest(
-    val `id`: String = "",
-)
-
-@Serializable
-class DeleteArtifactResponse
 
 @Serializable
 data class Display(
@@ -67,10 +57,4 @@ data class ListArtifactsRequest(
 data class ListArtifactsResponse(
     val `artifacts`: List<ffai.api.storage.Artifact> = emptyList(),
     val `nextPageToken`: String = "",
-)
-
-@Serializable
-data class UploadAttachmentRequest(
-    val `name`: String = "",
-    val `data`: String = "",
 )

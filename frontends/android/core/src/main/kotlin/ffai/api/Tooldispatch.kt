@@ -74,6 +74,7 @@ data class DeviceCall(
     val `start`: Boolean = false,
     val `sessionId`: String = "",
     val `content`: String = "",
+    val `unattended`: Boolean = false,
 )
 
 @Serializable

@@ -54,6 +54,8 @@ class App(private val store: Store, val phone: Phone, private val scope: Corouti
 
     /** Unsent messages and consents survive an expired session, but only for the same person. */
     fun enter(next: Account) {
+        // Two clients would both send the outbox, and take the device from each other.
+        client.value?.scope?.cancel()
         if (account.value?.copy(key = "") != next.copy(key = "")) {
             store.clear()
             navigation.show(Page.Chats)
@@ -82,6 +84,7 @@ class App(private val store: Store, val phone: Phone, private val scope: Corouti
         client.value?.scope?.cancel()
         account.update { ended.copy(key = "") }
         client.value = null
+        phone.forget()
     }
 }
 

@@ -6,7 +6,7 @@ import java.util.Base64
 
 private const val KEPT = 20
 
-/** Keeps the latest pictures of charts, since the server starts a browser for each. */
+/** Keeps the latest pictures of charts, so that scrolling back to one asks for nothing. */
 class Charts(private val server: Server) {
     private val latest = LinkedHashMap<Any, ByteArray>()
 

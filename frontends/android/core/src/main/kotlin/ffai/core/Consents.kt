@@ -8,7 +8,9 @@ import kotlinx.coroutines.sync.withLock
 
 enum class Consent { Refuse, Once, Always }
 
-class Question(val tool: PhoneTool, val detail: String) {
+/** It is [unattended] if a task, a schedule or a timer asks, which no remembered consent covers. */
+class Question(val tool: PhoneTool, val detail: String, val unattended: Boolean) {
+    val mayRemember get() = tool.mayRemember && !unattended
     internal val given = CompletableDeferred<Consent>()
 
     fun answer(consent: Consent) {
@@ -29,15 +31,16 @@ class Consents(store: Store) {
 
     fun revoke(tool: PhoneTool) = kept.update { it - tool }
 
-    internal suspend fun ask(tool: PhoneTool, detail: String): Consent = asking.withLock {
+    internal fun covers(question: Question) = !question.unattended && question.tool in kept.value
+
+    internal suspend fun ask(question: Question): Consent = asking.withLock {
         // The answer to the question before may cover this one.
-        if (tool in kept.value) return Consent.Always
-        val question = Question(tool, detail)
+        if (covers(question)) return Consent.Always
         open.value = question
         try {
             val given = question.given.await()
-            if (given == Consent.Always && !tool.mayRemember) return Consent.Once
-            if (given == Consent.Always) kept.update { it + tool }
+            if (given == Consent.Always && !question.mayRemember) return Consent.Once
+            if (given == Consent.Always) kept.update { it + question.tool }
             given
         } finally {
             open.value = null

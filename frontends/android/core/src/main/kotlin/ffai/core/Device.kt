@@ -27,8 +27,13 @@ class Device(private val server: Server, store: Store, private val phone: Phone)
     val online = MutableStateFlow(false)
     internal val busy = MutableStateFlow(false)
 
-    /** Serves calls through any loss of the connection, until it is cancelled, or [Refused] as removed or replaced. */
+    /** Serves calls through any loss of the connection, until it is cancelled, or [Refused] as removed. */
     suspend fun run() {
+        // Only this process has the id, so what replaced it is an earlier attachment of its own that arrived late.
+        persist(passing = { it.status == 409 }) { attachAndServe() }
+    }
+
+    private suspend fun attachAndServe() {
         val declaration = AttachDeviceRequest(id, phone.name.take(100), "mobile", "android", PhoneTool.entries.map { it.capability })
         val connection = persist { server.call(DeviceService.attachDevice, declaration) }.connection
         try {
@@ -78,14 +83,16 @@ class Device(private val server: Server, store: Store, private val phone: Phone)
             val tool = PhoneTool.entries.find { it.id == call.tool } ?: return say("failed", "this phone does not have that tool")
             val input = objectOrNull(call.input) ?: return say("failed", "the app restarted before it ran")
             var given = Consent.Always
-            if (tool !in consents.remembered.value) {
+            // A notification is meant for such work, and takes nothing from the phone.
+            val question = Question(tool, tool.detail(input), unattended = call.unattended && tool != PhoneTool.Notify)
+            if (!consents.covers(question)) {
                 say("asking")
-                given = consents.ask(tool, tool.detail(input))
+                given = consents.ask(question)
             }
             if (given == Consent.Refuse) return say("refused", "the user did not consent")
             say("accepted")
             start.await()
-            if (given == Consent.Always && tool !in consents.remembered.value) return say("refused", "the user revoked their consent")
+            if (given == Consent.Always && !consents.covers(question)) return say("refused", "the user revoked their consent")
             val outcome = try {
                 tool.run(phone, input)
             } catch (failure: Exception) {

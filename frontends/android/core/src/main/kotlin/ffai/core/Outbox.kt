@@ -58,12 +58,17 @@ class Outbox(private val server: Server, store: Store) {
     suspend fun run() {
         while (true) {
             val next = mail.mapNotNull { it.unsent.firstOrNull { message -> message.refusal == null } }.first()
-            try {
-                val session = persist(passing = { it.status in 502..504 }) { send(next) }
-                kept.update { it.delivered(next, session) }
-            } catch (refusal: Refused) {
-                kept.update { mail -> mail.copy(unsent = mail.unsent.map { if (it.key == next.key) it.copy(refusal = refusal.message) else it }) }
-            }
+            // While the disk is full the message is sent again, which its key makes harmless.
+            if (failureOf { deliver(next) } != null) backOff(5)
+        }
+    }
+
+    private suspend fun deliver(message: Unsent) {
+        try {
+            val session = persist(passing = { it.status in 502..504 }) { send(message) }
+            kept.update { it.delivered(message, session) }
+        } catch (refusal: Refused) {
+            kept.update { mail -> mail.copy(unsent = mail.unsent.map { if (it.key == message.key) it.copy(refusal = refusal.message) else it }) }
         }
     }
 

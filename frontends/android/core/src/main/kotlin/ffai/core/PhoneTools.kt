@@ -9,6 +9,9 @@ data class Place(val latitude: Double, val longitude: Double, val accuracyMeters
 /** The user backed out, or the system's own permission is missing. */
 class Declined(reason: String) : Exception(reason)
 
+/** A file that the user chose. It is read only when its upload begins. */
+class Picked(val name: String, val read: suspend () -> ByteArray)
+
 /** What only the operating system can do. */
 interface Phone {
     val name: String
@@ -25,6 +28,14 @@ interface Phone {
     suspend fun notify(title: String, body: String)
 
     fun browse(url: String)
+
+    suspend fun pickFiles(): List<Picked>
+
+    /** Hands it to an app that can show it. */
+    suspend fun openFile(name: String, content: ByteArray)
+
+    /** Takes down the notifications and the opened file of a user who has left. */
+    fun forget()
 }
 
 class Outcome(val output: String, val image: ByteArray? = null)

@@ -1,5 +1,6 @@
 package ffai.core
 
+import ffai.api.chat.Attachment
 import java.io.IOException
 import java.util.concurrent.TimeUnit
 import kotlin.random.Random
@@ -8,10 +9,12 @@ import kotlinx.coroutines.async
 import kotlinx.coroutines.coroutineScope
 import kotlinx.coroutines.delay
 import kotlinx.serialization.KSerializer
+import kotlinx.serialization.Serializable
 import kotlinx.serialization.SerializationException
 import kotlinx.serialization.json.JsonArray
 import kotlinx.serialization.json.JsonObject
 import kotlinx.serialization.json.jsonObject
+import okhttp3.Call
 import okhttp3.HttpUrl
 import okhttp3.MediaType.Companion.toMediaType
 import okhttp3.OkHttpClient
@@ -30,13 +33,31 @@ class Refused(val status: Int, message: String) : Exception(message) {
 // A stream is written to every 10 seconds and a poll ends after 20, so a longer silence is a dead connection.
 private val http = OkHttpClient.Builder().readTimeout(30, TimeUnit.SECONDS).followRedirects(false).build()
 
+// The server may take two minutes to extract a document's text.
+private val uploading = http.newBuilder().readTimeout(150, TimeUnit.SECONDS).build()
+
+@Serializable
+private class Stored(val attachment: Attachment)
+
 /** Calls throw [Refused], or an IOException if FFAI did not answer. */
 class Server(val url: HttpUrl, private val key: String = "", private val onSignedOut: () -> Unit = {}) {
     suspend fun <In, Out> call(route: Route<In, Out>, input: In): Out = open(route, input) { json.decodeFromString(route.response, it.readUtf8()) }
 
     /** Reads an answer as it arrives. Cancelling hangs up. */
-    suspend fun <In, T> open(route: Route<In, *>, input: In, headers: Map<String, String> = emptyMap(), read: suspend (BufferedSource) -> T): T = coroutineScope {
-        val call = http.newCall(request(route, input, headers))
+    suspend fun <In, T> open(route: Route<In, *>, input: In, headers: Map<String, String> = emptyMap(), read: suspend (BufferedSource) -> T): T =
+        hear(http.newCall(request(route, input, headers)), read)
+
+    suspend fun upload(name: String, content: ByteArray): Attachment {
+        val request = signed(url.newBuilder().addPathSegments("api/attachments/content").addQueryParameter("name", name))
+        return hear(uploading.newCall(request.put(content.toRequestBody()).build())) { json.decodeFromString(Stored.serializer(), it.readUtf8()).attachment }
+    }
+
+    suspend fun download(file: Attachment): ByteArray =
+        hear(http.newCall(signed(url.newBuilder().addPathSegments("api/attachments").addPathSegment(file.id).addPathSegment("content")).build())) { it.readByteArray() }
+
+    private fun signed(target: HttpUrl.Builder) = Request.Builder().url(target.build()).apply { if (key.isNotEmpty()) header("Authorization", "Bearer $key") }
+
+    private suspend fun <T> hear(call: Call, read: suspend (BufferedSource) -> T): T = coroutineScope {
         val answer = async(Dispatchers.IO) {
             // As a value, the failure that hanging up causes cannot take the place of the cancellation.
             runCatching {
@@ -74,8 +95,7 @@ class Server(val url: HttpUrl, private val key: String = "", private val onSigne
             for ((name, value) in fields) (value as? JsonArray ?: listOf(value)).forEach { target.addQueryParameter(name, it.plain) }
         }
         val body = if (hasBody) JsonObject(fields).toString().toRequestBody("application/json".toMediaType()) else null
-        val request = Request.Builder().url(target.build()).method(route.verb, body)
-        if (key.isNotEmpty()) request.header("Authorization", "Bearer $key")
+        val request = signed(target).method(route.verb, body)
         headers.forEach { (name, value) -> request.header(name, value) }
         return request.build()
     }

@@ -3,6 +3,8 @@ package ffai.core
 import ffai.api.queryengine.AnswerPermissionRequest
 import ffai.api.queryengine.CancelTurnRequest
 import ffai.api.queryengine.QueryEngineService
+import ffai.api.tooldispatch.AttachDeviceRequest
+import ffai.api.tooldispatch.DeviceService
 import java.awt.image.BufferedImage
 import java.io.ByteArrayOutputStream
 import javax.imageio.ImageIO
@@ -14,6 +16,7 @@ import kotlinx.coroutines.CompletableDeferred
 import kotlinx.coroutines.awaitCancellation
 import kotlinx.coroutines.flow.filterNotNull
 import kotlinx.coroutines.flow.first
+import kotlinx.serialization.json.JsonObject
 
 private const val PURPOSE = """{"purpose": "To help"}"""
 
@@ -29,6 +32,31 @@ private fun Stage.calling(tool: String, input: String) = script("Use $tool", """
 private suspend fun Stage.outcome(session: String) = elsewhere.finished(session).turns.single().items.filterIsInstance<Item.Tool>().single().result!!
 
 class DeviceTest {
+    @Test
+    fun `a task asks each time, whatever was remembered`() = staged {
+        val client = signedIn().shown()
+        val message = calling("Location.get", PURPOSE)
+        val session = client.begin(message)
+        client.asked().answer(Consent.Always)
+        outcome(session)
+        asUser("/api/tasks", """{"title": "Locate", "prompt": "$message"}""")
+        assertTrue(client.asked().run { unattended && !mayRemember })
+        assertEquals(listOf("locate"), phone.noted)
+        client.asked().answer(Consent.Once)
+        eventually { phone.noted == listOf("locate", "locate") }
+    }
+
+    @Test
+    fun `the phone attaches again if an earlier attachment arrives late, and a new sign-in stops the last`() = staged {
+        val client = signedIn().shown()
+        elsewhere.call(DeviceService.attachDevice, AttachDeviceRequest(client.device.id, "Late", "mobile", "android"))
+        val list = Route("GET", "/api/devices", JsonObject.serializer(), JsonObject.serializer())
+        eventually { elsewhere.call(list, JsonObject(emptyMap())).objects("devices").single().text("name") == phone.name }
+        client.app.enter(client.account)
+        client.stopped()
+        client.app.client.value!!.shown()
+    }
+
     @Test
     fun `a tool runs only with consent, which can be remembered and revoked`() = staged {
         val client = signedIn().shown()

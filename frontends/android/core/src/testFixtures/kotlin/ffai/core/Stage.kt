@@ -23,6 +23,7 @@ private val http = OkHttpClient()
 class NotingPhone : Phone {
     val noted = CopyOnWriteArrayList<String>()
     var photo: suspend () -> ByteArray = { throw Declined("the user took no photograph") }
+    var picked = emptyList<Picked>()
     override val name = "Test phone"
 
     override suspend fun photograph() = photo()
@@ -36,6 +37,12 @@ class NotingPhone : Phone {
     override suspend fun notify(title: String, body: String) { noted += "notify $title" }
 
     override fun browse(url: String) { noted += "browse $url" }
+
+    override suspend fun pickFiles() = picked
+
+    override suspend fun openFile(name: String, content: ByteArray) { noted += "open $name: ${content.decodeToString()}" }
+
+    override fun forget() { noted += "forget" }
 }
 
 /** A new organisation on the real server that scripts/mobile-test.sh starts, and a phone's network to it. */

@@ -54,7 +54,8 @@ internal fun ToolCard(tool: Item.Tool) {
             Text(tool.name, Modifier.weight(1f), style = fonts.labelLarge)
             Note(stateName(tool.state.name.lowercase()), if (tool.state == ToolState.Failed) colors.error else colors.onSurfaceVariant)
         }
-        Note(joined(*tool.answer?.answers.orEmpty().toTypedArray(), *tool.result?.files.orEmpty().map { it.name }.toTypedArray()))
+        Note(joined(*tool.answer?.answers.orEmpty().toTypedArray()))
+        Files(tool.result?.files.orEmpty())
         if (open) {
             Input(tool.input)
             tool.result?.let { Code(it.output) }
@@ -145,14 +146,17 @@ internal fun ConsentDialog(question: Question) = AlertDialog(
     title = { Text(toolTitle(question.tool)) },
     text = {
         Column(Modifier.verticalScroll(rememberScrollState()), spaced) {
-            Text(t("The agent asks to do this on your phone.", "智能体请求在你的手机上执行此操作。"))
+            Text(
+                if (question.unattended) t("A task, a schedule or a timer asks to do this on your phone.", "某个任务、定时计划或计时器请求在你的手机上执行此操作。")
+                else t("The agent asks to do this on your phone.", "智能体请求在你的手机上执行此操作。"),
+            )
             if (question.detail.isNotEmpty()) Code(literal(question.detail))
         }
     },
     confirmButton = {
         Column(horizontalAlignment = Alignment.End) {
             TextButton({ question.answer(Consent.Once) }) { Text(t("Allow once", "允许一次")) }
-            if (question.tool.mayRemember) TextButton({ question.answer(Consent.Always) }) { Text(t("Always allow", "始终允许")) }
+            if (question.mayRemember) TextButton({ question.answer(Consent.Always) }) { Text(t("Always allow", "始终允许")) }
             TextButton({ question.answer(Consent.Refuse) }) { Text(t("Refuse", "拒绝")) }
         }
     },

@@ -4,23 +4,16 @@ import androidx.compose.foundation.layout.Box
 import androidx.compose.foundation.layout.Column
 import androidx.compose.foundation.layout.Row
 import androidx.compose.foundation.layout.heightIn
-import androidx.compose.foundation.layout.navigationBarsPadding
 import androidx.compose.foundation.layout.padding
 import androidx.compose.foundation.layout.size
 import androidx.compose.foundation.rememberScrollState
 import androidx.compose.foundation.verticalScroll
 import androidx.compose.material.icons.Icons
-import androidx.compose.material.icons.filled.Close
 import androidx.compose.material.icons.filled.Delete
-import androidx.compose.material.icons.filled.Send
 import androidx.compose.material.icons.outlined.ThumbUp
-import androidx.compose.material3.FilledIconButton
-import androidx.compose.material3.FilledTonalIconButton
 import androidx.compose.material3.Icon
 import androidx.compose.material3.IconButton
 import androidx.compose.material3.IconToggleButton
-import androidx.compose.material3.MaterialTheme
-import androidx.compose.material3.OutlinedTextField
 import androidx.compose.material3.Text
 import androidx.compose.material3.TextButton
 import androidx.compose.runtime.Composable
@@ -28,7 +21,6 @@ import androidx.compose.runtime.collectAsState
 import androidx.compose.runtime.getValue
 import androidx.compose.runtime.mutableStateOf
 import androidx.compose.runtime.remember
-import androidx.compose.runtime.saveable.rememberSaveable
 import androidx.compose.runtime.setValue
 import androidx.compose.ui.Alignment
 import androidx.compose.ui.Modifier
@@ -80,7 +72,7 @@ internal fun Client.ChatScreen(thread: String) {
             Problem(lost ?: attempt.failure)
         }
         Progress(id, conversation)
-        Composer({ send(thread, it) }, conversation.runningTurn?.let { turn -> { attempt { server.call(QueryEngineService.cancelTurn, CancelTurnRequest(id, turn.id)) } } })
+        Composer(thread, conversation.runningTurn?.let { turn -> { attempt { server.call(QueryEngineService.cancelTurn, CancelTurnRequest(id, turn.id)) } } })
     }
     if (erasing) {
         Confirm(t("Delete this conversation for good?", "永久删除此对话？"), t("Delete", "删除"), { erasing = false }) {
@@ -92,9 +84,11 @@ internal fun Client.ChatScreen(thread: String) {
     }
 }
 
+internal val Unsent.text get() = request.text.ifEmpty { if (request.attachmentIds.isEmpty()) "" else t("Attached files", "附件") }
+
 @Composable
 private fun Client.UnsentBubble(message: Unsent) = Column(horizontalAlignment = Alignment.End) {
-    Bubble(message.request.text, if (message.refusal == null) t("Waiting to be sent", "等待发送") else "")
+    Bubble(message.text, if (message.refusal == null) t("Waiting to be sent", "等待发送") else "")
     message.refusal?.let {
         Note(it, colors.error)
         Row {
@@ -123,6 +117,7 @@ private fun Client.TurnActions(session: String, turn: Turn) {
 private fun Client.DisplayCard(session: String, surfaceId: String, conversation: Conversation) {
     val display = conversation.displays[surfaceId]?.takeUnless { it.hidden } ?: return
     val attempt = rememberAttempt()
+    val sending = rememberAttempt()
     val saved = conversation.saved[surfaceId]
     Panel {
         Row(verticalAlignment = Alignment.CenterVertically) {
@@ -130,9 +125,9 @@ private fun Client.DisplayCard(session: String, surfaceId: String, conversation:
             if (saved != null) TextButton({ app.navigation.open(Page.Artifact(saved)) }) { Text(t("In the library", "已在资料库")) }
             TextButton({ attempt { server.call(QueryEngineService.saveDisplay, SaveDisplayRequest(session, surfaceId)) } }) { Text(t("Save", "保存")) }
         }
-        Problem(attempt.failure)
+        Problem(attempt.failure ?: sending.failure)
         DisplayView(display, DisplayHost(DrawChartRequest(session, surfaceId)) { path, values ->
-            send(session, SendMessageRequest(action = DisplayAction(surfaceId, path, values)))
+            sending { send(session, SendMessageRequest(action = DisplayAction(surfaceId, path, values))) }
         })
     }
 }
@@ -159,16 +154,5 @@ private fun Client.Progress(session: String, conversation: Conversation) {
             }
             Problem(attempt.failure)
         }
-    }
-}
-
-@Composable
-private fun Composer(send: (SendMessageRequest) -> Unit, stop: (() -> Unit)?) = Row(Modifier.navigationBarsPadding().padding(12.dp, 8.dp), spaced, Alignment.CenterVertically) {
-    var text by rememberSaveable { mutableStateOf("") }
-    OutlinedTextField(text, { text = it }, Modifier.weight(1f), placeholder = { Text(t("Message", "输入消息")) }, maxLines = 6, shape = MaterialTheme.shapes.extraLarge)
-    if (stop != null && text.isBlank()) {
-        FilledTonalIconButton(stop) { Icon(Icons.Filled.Close, t("Stop", "停止")) }
-    } else {
-        FilledIconButton({ send(SendMessageRequest(text.trim())); text = "" }, enabled = text.isNotBlank()) { Icon(Icons.Filled.Send, t("Send", "发送")) }
     }
 }

@@ -102,7 +102,7 @@ private fun Client.Listing(
 @Composable
 internal fun Client.ChatsScreen() {
     val mail by outbox.mail.collectAsState()
-    val unsent = mail.unsent.distinctBy { it.thread }.map { Entry(it.thread, it.request.text, t("Not sent yet", "尚未发送"), true) { app.navigation.open(Page.Chat(it.thread)) } }
+    val unsent = mail.unsent.distinctBy { it.thread }.map { Entry(it.thread, it.text, t("Not sent yet", "尚未发送"), true) { app.navigation.open(Page.Chat(it.thread)) } }
     val start = @Composable { FilledIconButton({ app.navigation.open(Page.Chat()) }) { Icon(Icons.Filled.Add, t("New chat", "新对话")) } }
     Listing(t("Chats", "对话"), t("No conversations.", "没有对话。"), true, start, unsent) { query, token ->
         val page = server.call(QueryEngineService.listSessions, ListSessionsRequest(query, pageToken = token))

@@ -47,6 +47,7 @@ import androidx.compose.ui.unit.dp
 import ffai.core.Client
 import ffai.core.SignInFailed
 import ffai.core.failureOf
+import java.io.FileNotFoundException
 import java.io.IOException
 import java.time.Instant
 import java.time.ZoneId
@@ -68,6 +69,7 @@ fun explain(failure: Exception): String = when (failure) {
         SignInFailed.Why.Denied -> t("The sign-in was refused in the browser.", "登录已在浏览器中被拒绝。")
         SignInFailed.Why.Expired -> t("The code has expired. Try again.", "代码已过期，请重试。")
     }
+    is FileNotFoundException -> t("The phone could not read or write the file", "手机无法读写文件") + " (${failure.message})"
     is IOException -> t("The server did not answer", "服务器没有应答") + " (${failure.message})"
     else -> failure.message.orEmpty()
 }
@@ -90,10 +92,10 @@ internal fun shortTime(time: String?) =
 
 internal fun joined(vararg parts: String) = parts.filter { it.isNotEmpty() }.joinToString(" · ")
 
-private val invisible = Regex("[\\u200B\\u200E\\u200F\\u202A-\\u202E\\u2066-\\u2069]")
+private val invisible = Regex("(?!\\u200D)\\p{Cf}")
 
 /** What the user agrees to must read as it runs, so characters that hide or reorder text are spelled out. */
-internal fun literal(text: String) = invisible.replace(text) { "\\u%04X".format(it.value[0].code) }
+internal fun literal(text: String) = invisible.replace(text) { "\\u%04X".format(it.value.codePointAt(0)) }
 
 internal val colors @Composable get() = MaterialTheme.colorScheme
 internal val fonts @Composable get() = MaterialTheme.typography

@@ -20,6 +20,7 @@ import androidx.compose.runtime.Composable
 import androidx.compose.runtime.CompositionLocalProvider
 import androidx.compose.runtime.collectAsState
 import androidx.compose.runtime.key
+import androidx.compose.runtime.saveable.rememberSaveableStateHolder
 import androidx.compose.runtime.staticCompositionLocalOf
 import androidx.compose.ui.Modifier
 import androidx.compose.ui.graphics.ImageBitmap
@@ -52,8 +53,10 @@ fun Root(app: App, platform: Platform, scheme: ColorScheme) = MaterialTheme(sche
 @Composable
 private fun Client.Pages() = Column {
     val page = app.navigation.stack.collectAsState().value.last()
+    // What was typed on a page is still there on coming back to it.
+    val kept = rememberSaveableStateHolder()
     Box(Modifier.weight(1f)) {
-        key(page) {
+        kept.SaveableStateProvider(page.toString()) {
             when (page) {
                 Page.Chats -> ChatsScreen()
                 Page.Inbox -> InboxScreen()

@@ -9,6 +9,7 @@ import androidx.compose.foundation.layout.heightIn
 import androidx.compose.foundation.layout.padding
 import androidx.compose.foundation.lazy.LazyColumn
 import androidx.compose.foundation.lazy.items
+import androidx.compose.foundation.text.selection.SelectionContainer
 import androidx.compose.material3.MaterialTheme
 import androidx.compose.material3.Surface
 import androidx.compose.material3.Text
@@ -22,6 +23,7 @@ import androidx.compose.runtime.setValue
 import androidx.compose.ui.Alignment
 import androidx.compose.ui.Modifier
 import androidx.compose.ui.unit.dp
+import ffai.api.chat.Attachment
 import ffai.core.Item
 import ffai.core.Link
 import ffai.core.Turn
@@ -32,7 +34,7 @@ import ffai.core.Watched
 internal fun ColumnScope.Transcript(
     watched: Watched,
     answer: suspend (toolUseId: String, Answer) -> Unit,
-    display: @Composable (surfaceId: String) -> Unit = {},
+    display: @Composable (surfaceId: String) -> Unit = { id -> watched.conversation.displays[id]?.takeUnless { it.hidden }?.let { Code(it.fallback) } },
     actions: @Composable (Turn) -> Unit = {},
     footer: @Composable ColumnScope.() -> Unit = {},
 ) {
@@ -48,8 +50,8 @@ internal fun ColumnScope.Transcript(
         items(lines, { it.first }) { (_, turn, item) ->
             when (item) {
                 null -> Ending(turn, actions)
-                is Item.User -> Bubble(item.event.content, joined(*item.event.attachments.map { it.name }.toTypedArray()))
-                is Item.Text -> if (item.thinking) Thinking(item.content) else Markdown(item.content)
+                is Item.User -> Bubble(item.event.content, files = item.event.attachments)
+                is Item.Text -> if (item.thinking) Thinking(item.content) else SelectionContainer { Markdown(item.content) }
                 // The server draws snapshots itself.
                 is Item.Tool -> item.openRequest?.takeIf { it.type == "permission_request" }?.let { request -> RequestCard(request) { answer(item.key, it) } } ?: ToolCard(item)
                 is Item.Drawing -> display(item.surfaceId)
@@ -65,10 +67,11 @@ internal fun ColumnScope.Transcript(
 }
 
 @Composable
-internal fun Bubble(text: String, note: String) = Column(Modifier.fillMaxWidth().padding(start = 40.dp), horizontalAlignment = Alignment.End) {
+internal fun Bubble(text: String, note: String = "", files: List<Attachment> = emptyList()) = Column(Modifier.fillMaxWidth().padding(start = 40.dp), horizontalAlignment = Alignment.End) {
     if (text.isNotEmpty()) {
         Surface(shape = MaterialTheme.shapes.large, color = colors.primaryContainer) { Text(text, Modifier.padding(14.dp, 10.dp), style = fonts.bodyLarge) }
     }
+    Files(files)
     Note(note)
 }
 

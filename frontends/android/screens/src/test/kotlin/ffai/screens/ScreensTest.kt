@@ -13,6 +13,7 @@ import androidx.compose.ui.test.SemanticsNodeInteraction
 import androidx.compose.ui.test.assertIsNotEnabled
 import androidx.compose.ui.test.hasContentDescription
 import androidx.compose.ui.test.hasText
+import androidx.compose.ui.test.isEnabled
 import androidx.compose.ui.test.onFirst
 import androidx.compose.ui.test.performClick
 import androidx.compose.ui.test.performScrollTo
@@ -24,6 +25,7 @@ import ffai.api.inbox.NotificationService
 import ffai.core.App
 import ffai.core.Entering
 import ffai.core.Page
+import ffai.core.Picked
 import ffai.core.Route
 import ffai.core.Stage
 import ffai.core.objectOrNull
@@ -166,6 +168,28 @@ class ScreensTest {
         tap("Last report")
         see("华南")
     }
+
+    @Test
+    fun `a file is attached, outlasts a look at another page, reaches the model and opens again`() = onPhone { stage, app ->
+        stage.phone.picked = listOf(Picked("库存 a+b&c.txt") { "Tea: 4".encodeToByteArray() }, Picked("program.bin") { byteArrayOf(0, 1, 2, -1, 0) })
+        tap("New chat")
+        tap("Attach files")
+        see("库存 a+b&c.txt")
+        see("program.bin")
+        find(hasContentDescription("Send") and isEnabled())
+        picture("attaching")
+        app.navigation.open(Page.Settings)
+        see("Sign out")
+        app.navigation.back()
+        tap("Send")
+        see("Tea: 4")
+        picture("attached")
+        tap("库存 a+b&c.txt")
+        until { "open 库存 a+b&c.txt: Tea: 4" in stage.phone.noted }
+    }
+
+    @Test
+    fun `what hides or reorders text is spelled out`() = assertEquals("a\\u202Eb\\uE0041\u200D", literal("a\u202Eb\uDB40\uDC41\u200D"))
 
     @Test
     fun `a chart is the server's picture`() = onPhone(height = 1500) { stage, _ ->
