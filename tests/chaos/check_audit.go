@@ -1,7 +1,6 @@
 package chaos
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 
@@ -30,7 +29,7 @@ func (c *checker) turnRecords(turn *Turn, stored deployment.Events) {
 	for _, event := range stored {
 		types := recordsFor[event.Type]
 		n := count(func(r deployment.Record) bool {
-			return slices.Contains(types, r.Event.Type) && cmp.Or(r.Event.Attributes["call_id"], r.Event.Attributes["callId"]) == event.ToolUseID
+			return slices.Contains(types, r.Event.Type) && r.Event.Attributes["call_id"] == event.ToolUseID
 		})
 		if types != nil && n != 1 {
 			c.report(MissingAudit, turn.Name, "%s %s has %d records of %s", event.Type, event.ToolUseID, n, types)

@@ -31,12 +31,18 @@ func TestTheTrailRecordsATurnAndShowsTampering(t *testing.T) {
 		for _, record := range records {
 			types = append(types, record.Event.Type)
 			assert.Equal(t, w.Member.Email+" "+result.TurnID, record.Event.UserEmail+" "+record.Event.TurnID, record.Event.Type)
+			for name := range record.Event.Attributes {
+				assert.Regexp(t, `^[a-z_]+$`, name, "a SIEM joins records by their attributes' names")
+			}
 		}
 		require.Equal(t, []string{
 			"turn.started", "mode.changed", "model.routed", "approval.requested", "approval.answered",
 			"tool.started", "tool.finished", "model.routed", "turn.ended",
 		}, types)
 		assert.NotEmpty(t, records[2].Event.Attributes["secret"])
+		trace := fetchJSON(t, w.Admin, "/api/audit/records?turnId="+result.TurnID).Get("records.0.event.traceId").Str
+		assert.Equal(t, records[0].Seq, w.Admin.Audit("since=2020-01-01T00:00:00Z&traceId=" + trace)[0].Seq)
+		w.Admin.Refused(400, "since", "GET", "/api/audit/records?traceId="+trace, nil)
 		assert.NotEmpty(t, w.Admin.Audit("type=secret"))
 		assert.Equal(t, w.Admin.Email, w.Admin.Audit("type=provider.created")[0].Event.UserEmail)
 		_, listed := w.Admin.Do("GET", "/api/audit/records?type=tool", nil)
@@ -44,7 +50,9 @@ func TestTheTrailRecordsATurnAndShowsTampering(t *testing.T) {
 
 		opened := w.Auditor.Must("POST", "/api/audit/records/"+records[5].Seq+"/open", object{"reason": "ticket 12"})
 		assert.Equal(t, `{"amount":3030}`, opened["content"])
-		assert.Equal(t, w.Auditor.Email, w.Admin.Audit("type=content.opened")[0].Event.UserEmail)
+		opening := w.Admin.Audit("type=content.opened")[0].Event
+		assert.Equal(t, w.Auditor.Email, opening.UserEmail)
+		assert.Equal(t, map[string]string{"reason": "ticket 12", "record_type": "tool.started", "record_user": w.Member.Email}, opening.Attributes)
 
 		exported := w.Auditor.CLI("", "audit", "export", "--turn", result.TurnID, "--type", "tool", "--subject", records[5].Event.Subject, "--since", "1h", "--until", "2999-01-01")
 		assert.Regexp(t, `^\x{FEFF}seq,time,.*\n.*,tool.started,.*\n.*,tool.finished,.*\n$`, exported.Stdout)

@@ -84,7 +84,7 @@ func TestOnlyTheUserEndsPlanMode(t *testing.T) {
 		assert.Equal(t, []string{`order {"n":3}`}, w.ran())
 		changes := w.Admin.Audit("type=mode.changed&sessionId=" + session)
 		require.Len(t, changes, 3)
-		assert.Subset(t, changes[2].Event.Attributes, map[string]string{"planMode": "false", "granted": "true"})
+		assert.Subset(t, changes[2].Event.Attributes, map[string]string{"plan_mode": "false", "granted": "true"})
 		assert.Len(t, w.Admin.Audit("type=approval.answered&sessionId="+session), 2)
 	})
 }

@@ -98,7 +98,7 @@ func (s *Server) record(ctx context.Context, event string, change func(*db.Queri
 		request = requestOf(row)
 		return outbox.Record(ctx, tx, &auditv1.Event{Type: event, Subject: row.Budget, Attributes: map[string]string{
 			"request": row.ID, "covers": row.Subject, "requester": row.Email,
-			"extraUsd": strconv.FormatFloat(row.ExtraUsd, 'f', -1, 64), "extraTokens": strconv.FormatFloat(row.ExtraTokens, 'f', -1, 64),
+			"extra_usd": strconv.FormatFloat(row.ExtraUsd, 'f', -1, 64), "extra_tokens": strconv.FormatFloat(row.ExtraTokens, 'f', -1, 64),
 		}})
 	})
 	return request, err

@@ -95,7 +95,7 @@ func (c *call) open(ctx context.Context, m *catalog.Model, credential catalog.Cr
 	entry := c.entry(m.Name, "model.routed")
 	entry.Decision.Outcome, entry.Limits, entry.Quote = ledger.Running, c.limits, quote
 	if from != m.Name {
-		entry.Decision.FailoverFrom, entry.Audit.Attributes["failoverFrom"] = from, from
+		entry.Decision.FailoverFrom, entry.Audit.Attributes["failover_from"] = from, from
 	}
 	if credential.Label != "" {
 		entry.Audit.Attributes["secret"] = credential.Label

@@ -94,7 +94,7 @@ func putSettings(ctx context.Context, tx pgx.Tx, next *pb.PlanningSettings) (act
 	s := withDefaults(next)
 	return "update", outbox.Record(ctx, tx, &auditv1.Event{Type: "planning_settings.updated", Content: strings.Join(s.GetHighRiskPhrases(), "\n"), Attributes: map[string]string{
 		leader: s.GetLeader(), advisor: s.GetAdvisor(), reviewer: s.GetReviewer(), "consult": s.GetConsult(), "approve": s.GetApprove(),
-		"timeoutSeconds": strconv.Itoa(int(s.GetTimeoutSeconds())), "highRiskPhrases": strconv.Itoa(len(s.GetHighRiskPhrases())),
+		"timeout_seconds": strconv.Itoa(int(s.GetTimeoutSeconds())), "high_risk_phrases": strconv.Itoa(len(s.GetHighRiskPhrases())),
 	}})
 }
 

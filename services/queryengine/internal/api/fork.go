@@ -41,7 +41,7 @@ func (s *Server) fork(ctx context.Context, key sessionlog.Key, eventID int64, ne
 		Seq: point.Seq, Summary: summary, ForkEventID: point.Head.GetLastEventId(),
 	}
 	event := &auditv1.Event{Type: "session.forked", SessionId: fork.NewID, Attributes: map[string]string{
-		"from": key.ID, "eventId": strconv.FormatInt(fork.ForkEventID, 10),
+		"from": key.ID, "event_id": strconv.FormatInt(fork.ForkEventID, 10),
 	}}
 	// First, so that a failure leaves no session with its displays missing.
 	if _, err := s.engine.Storage.CopySession(ctx, &storagev1.CopySessionRequest{

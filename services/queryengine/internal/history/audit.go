@@ -41,7 +41,7 @@ func (s *State) audit(entry *pb.Entry) *auditv1.Event {
 			return nil
 		}
 		return &auditv1.Event{Type: "approval.answered", Subject: asked.GetName(), Content: asked.GetInput(), Attributes: map[string]string{
-			"callId": answer.GetCallId(), "decision": answer.GetDecision(), "by": answer.GetBy(),
+			"call_id": answer.GetCallId(), "decision": answer.GetDecision(), "by": answer.GetBy(),
 		}}
 	case *pb.Entry_Moved:
 		return &auditv1.Event{Type: "session.moved", Subject: fact.Moved.GetName()}
@@ -56,10 +56,10 @@ func (s *State) audit(entry *pb.Entry) *auditv1.Event {
 	case *pb.Entry_TurnEnded:
 		usage := fact.TurnEnded.GetUsage()
 		return &auditv1.Event{Type: "turn.ended", Subject: fact.TurnEnded.GetModel(), Attributes: map[string]string{
-			"result":       fact.TurnEnded.GetSubtype(),
-			"inputTokens":  strconv.FormatInt(usage.GetInputTokens(), 10),
-			"outputTokens": strconv.FormatInt(usage.GetOutputTokens(), 10),
-			"costPicoUsd":  strconv.FormatInt(usage.GetCostPicoUsd(), 10),
+			"result":        fact.TurnEnded.GetSubtype(),
+			"input_tokens":  strconv.FormatInt(usage.GetInputTokens(), 10),
+			"output_tokens": strconv.FormatInt(usage.GetOutputTokens(), 10),
+			"cost_pico_usd": strconv.FormatInt(usage.GetCostPicoUsd(), 10),
 		}}
 	}
 	return cmp.Or(s.auditWork(entry), auditExtension(entry))

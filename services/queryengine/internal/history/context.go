@@ -43,6 +43,6 @@ func appendCompactionRequest(events []*pb.SdkMessage, request *pb.CompactionRequ
 func auditCompaction(done *pb.Compaction) *auditv1.Event {
 	return &auditv1.Event{Type: "session.compacted", Attributes: map[string]string{
 		"trigger": done.GetTrigger(), "layers": strings.Join(done.GetLayers(), ","),
-		"tokensBefore": strconv.Itoa(int(done.GetTokensBefore())), "tokensAfter": strconv.Itoa(int(done.GetTokensAfter())),
+		"tokens_before": strconv.Itoa(int(done.GetTokensBefore())), "tokens_after": strconv.Itoa(int(done.GetTokensAfter())),
 	}}
 }

@@ -34,12 +34,12 @@ func (s *State) ModeAfter(permissionMode string, planMode *bool) *pb.Mode {
 
 func auditMode(mode *pb.Mode) *auditv1.Event {
 	return &auditv1.Event{Type: "mode.changed", Attributes: map[string]string{
-		"permissionMode": mode.GetPermissionMode(), "planMode": strconv.FormatBool(mode.GetPlanMode()),
+		"permission_mode": mode.GetPermissionMode(), "plan_mode": strconv.FormatBool(mode.GetPlanMode()),
 	}}
 }
 
 func auditSwitch(switched *pb.ModeSwitched) *auditv1.Event {
 	event := auditMode(switched.GetMode())
-	event.Attributes["callId"], event.Attributes["granted"] = switched.GetCallId(), strconv.FormatBool(switched.GetGranted())
+	event.Attributes["call_id"], event.Attributes["granted"] = switched.GetCallId(), strconv.FormatBool(switched.GetGranted())
 	return event
 }

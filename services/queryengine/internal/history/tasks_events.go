@@ -63,7 +63,7 @@ func (s *State) auditWork(entry *pb.Entry) *auditv1.Event {
 	case task == nil || task.GetType() == TaskWork || task.GetParentTaskId() != s.Lineage.GetTask().GetId():
 		return nil
 	case change.GetCreated():
-		return &auditv1.Event{Type: task.GetType() + ".started", Subject: task.GetId(), Attributes: map[string]string{"callId": task.GetToolUseId()}}
+		return &auditv1.Event{Type: task.GetType() + ".started", Subject: task.GetId(), Attributes: map[string]string{"call_id": task.GetToolUseId()}}
 	case !IsOpen(task):
 		return &auditv1.Event{Type: task.GetType() + ".ended", Subject: task.GetId(), Attributes: map[string]string{"status": task.GetStatus()}}
 	}

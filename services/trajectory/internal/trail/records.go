@@ -61,7 +61,7 @@ func (t *Trail) OpenContent(ctx context.Context, req *trajectoryv1.OpenContentRe
 		resp.Content = content
 		return stamped(ctx, &auditv1.Event{
 			Type: "content.opened", Subject: strconv.FormatInt(record.Seq, 10), SessionId: record.SessionID,
-			Attributes: map[string]string{"reason": req.GetReason()},
+			Attributes: map[string]string{"reason": req.GetReason(), "record_type": record.Type, "record_user": record.UserEmail},
 		}), nil
 	})
 	return resp, err
