@@ -47,6 +47,21 @@ test("someone is invited, given a role, and removed with what they own handed on
   await expect(row(page, "Launch")).toContainText(org.member.email);
 });
 
+test("an admin who leaves takes no key with them", async ({ page, org, stage }) => {
+  await org.admin.call("POST", "/api/config/directory", { members: [{ email: "leaver@example.com", role: "admin" }] });
+  const keyFrom = async (maker: User, user: string) => new User(stage.url, (await maker.call<{ key: string }>("POST", "/api/keys", { user, name: "spare" })).key);
+  const kept = await keyFrom(await keyFrom(org.admin, "leaver@example.com"), org.member.email);
+  await page.goto("/admin/members");
+  await expect(row(page, org.auditor.email)).toContainText("ask the operator");
+  await press(row(page, "leaver@example.com"), "Remove");
+  await expect(dialog(page)).toContainText(`${org.member.email} · spare`);
+  await dialog(page).getByText("Revoke these keys too").click();
+  await look(page, "remove-keys");
+  await submit(page, {}, "Remove");
+  await expect(kept.call("GET", "/api/me")).rejects.toThrow("401");
+  await org.member.call("GET", "/api/me");
+});
+
 test("roles, groups and projects are in force once saved", async ({ page, org }) => {
   await page.goto("/admin/roles");
   await press(page, "Add a role");

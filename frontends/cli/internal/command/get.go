@@ -1,6 +1,8 @@
 package command
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/ffai/ffai/frontends/cli/internal/api"
@@ -31,6 +33,9 @@ func deleteCommand() *cobra.Command {
 		Example: "  ffai delete mcpServers shop",
 		RunE: connected(func(cmd *cobra.Command, client *api.Client, args []string) error {
 			response, err := config.Delete(cmd.Context(), client, org, args[0], args[1])
+			if err == nil && strings.HasPrefix(strings.ToLower(args[0]), "member") {
+				defer warnOfKeysMadeBy(cmd, client, org, args[1])
+			}
 			if removal, _ := response.(*directoryv1.DeleteConfigResponse); len(removal.GetOwned()) > 0 {
 				defer listOwned(cmd, removal.GetOwned())
 				return confirm(cmd, err, i18n.T("Deleted. They owned these, which `ffai transfer` gives to someone else:"))

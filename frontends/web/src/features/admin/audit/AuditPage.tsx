@@ -7,15 +7,18 @@ import { useLocation, useSearch } from "wouter";
 import { api, path, withQuery } from "../../../platform/api";
 import { useAction } from "../../../platform/query";
 import { Empty, FormError, Loaded, Page } from "../../../ui";
-import { Notice, RowButton, Table, Text, useKit, type Column } from "../kit";
+import { Badge, Notice, RowButton, Table, Text, useKit, type Column } from "../kit";
 import { useTools } from "../tools/catalog";
 import { ExportDialog } from "./ExportDialog";
 import { useMessages } from "./messages";
 import { RecordDialog } from "./RecordDialog";
-import { exactTime, useRecords } from "./records";
+import { exactTime, resultOf, toneOf, useRecords } from "./records";
 
 /** The search lives in the address, so that it can be passed on and gone back to. */
 type Search = Partial<Record<"user" | "subject" | "type" | "from" | "to" | "sessionId", string>>;
+
+/** What an investigation looks for, and no turn has. */
+const commonTypes = ["apikey.created", "audit.exported", "content.opened", "member.updated", "pause.started", "secret.revealed"];
 
 /** The start of a day in the browser's time zone. */
 function dayStart(date = "", daysLater = 0): string | undefined {
@@ -47,7 +50,14 @@ export default function AuditPage() {
 
   const columns: Column<RecordJson>[] = [
     { title: t.time, cell: ({ event }) => <time>{exactTime(event?.time)}</time> },
-    { title: t.type, cell: ({ event }) => <code className="audit-type">{event?.type}</code> },
+    {
+      title: t.type,
+      cell: ({ event }) => (
+        <>
+          <code className="audit-type">{event?.type}</code> {t.results[resultOf(event)] && <Badge tone={toneOf(event)}>{t.results[resultOf(event)]}</Badge>}
+        </>
+      ),
+    },
     { title: t.subject, cell: ({ event }) => event?.subject && <span className="audit-line" title={event.subject}>{event.subject}</span> },
     { title: t.person, cell: ({ event }) => <span className="audit-line" title={event?.userEmail}>{event?.userEmail || t.system}</span> },
   ];
@@ -102,7 +112,7 @@ function Filters({ initial, records, onSearch }: { initial: Search; records: Rec
   const [search, setSearch] = useState(initial);
   const bind = (field: keyof Search) => ({ value: search[field], onChange: (value: string) => setSearch({ ...search, [field]: value }) });
   const distinct = (values: (string | undefined)[]) => [...new Set(values.flatMap((value) => value || []))].sort();
-  const types = [...Object.keys(t.events), ...records.map(({ event }) => event?.type)];
+  const types = [...Object.keys(t.events), ...commonTypes, ...records.map(({ event }) => event?.type)];
   return (
     <form
       className="audit-filters"

@@ -6,26 +6,16 @@ import { useState } from "react";
 import { Link, useParams } from "wouter";
 import { withQuery } from "../../../platform/api";
 import { Empty, Loaded, Page } from "../../../ui";
-import { RowButton, type Tone } from "../kit";
+import { RowButton } from "../kit";
 import { useMessages } from "./messages";
 import { RecordDialog } from "./RecordDialog";
-import { exactTime, formatDuration, useRecords } from "./records";
+import { exactTime, formatDuration, resultOf, toneOf, useRecords } from "./records";
 
 const timeOf = (event?: EventJson) => Date.parse(event?.time ?? "");
 
-const callOf = ({ attributes }: EventJson) => attributes?.call_id ?? attributes?.callId;
-
-// A routing record's "decision" is an id, and no outcome.
-const resultOf = ({ type, attributes }: EventJson) => attributes?.status ?? attributes?.result ?? (type === "model.routed" ? undefined : attributes?.decision);
+const callOf = ({ attributes }: EventJson) => attributes?.call_id;
 
 const beginnings: Record<string, string> = { "tool.finished": "tool.started", "approval.answered": "approval.requested", "turn.ended": "turn.started" };
-
-function toneOf(event: EventJson): Tone {
-  const result = resultOf(event) ?? "";
-  if (["succeeded", "success"].includes(result)) return "success";
-  if (["failed", "denied", "deny", "error", "unknown"].includes(result)) return "danger";
-  return /^approval\.|recovered|withdrawn/.test(event.type ?? "") ? "warning" : "primary";
-}
 
 export default function TurnPage() {
   const t = useMessages();
@@ -37,8 +27,8 @@ export default function TurnPage() {
 
   function summary(event: EventJson) {
     const began = events.find((other) => other.type === beginnings[event.type ?? ""] && callOf(other) === callOf(event));
-    const cost = Number(event.attributes?.costPicoUsd) / 1e12;
-    const result = resultOf(event) ?? "";
+    const cost = Number(event.attributes?.cost_pico_usd) / 1e12;
+    const result = resultOf(event);
     return [event.subject, t.results[result] ?? result, began && t.took(formatDuration(timeOf(event) - timeOf(began))), cost > 0 && formatCost(cost)].filter(Boolean).join(" · ");
   }
 

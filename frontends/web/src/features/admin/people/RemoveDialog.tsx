@@ -1,9 +1,10 @@
+import type { ListApiKeysResponseJson } from "@ffai/protocol/gen/directory/v1/directory";
 import type { ListOwnedResponseJson } from "@ffai/protocol/gen/directory/v1/members";
 import { api, path } from "../../../platform/api";
 import { useQuery } from "../../../platform/query";
 import { useMe } from "../../../platform/session";
 import { Loaded } from "../../../ui";
-import { Choice, deleteEntry, FormDialog, Notice, useKit } from "../kit";
+import { Choice, deleteEntry, FormDialog, Notice, Toggle, useKit } from "../kit";
 import { useMessages } from "./memberMessages";
 import { useMemberOptions } from "./roles";
 
@@ -13,8 +14,12 @@ export function RemoveDialog({ email, gone, onClose }: { email: string; gone?: b
   const kit = useKit();
   const query = useQuery<ListOwnedResponseJson>(path`/api/members/${email}/owned`);
   const heirs = useMemberOptions().filter(({ value }) => value !== email);
+  const keys = useQuery<ListApiKeysResponseJson>(gone ? null : "/api/keys");
+  // Removal ends their own keys, and not those that they saw as they made them for others.
+  const madeKeys = keys.data?.keys?.filter(({ creator, user }) => creator === email && user !== email) ?? [];
 
-  async function submit({ to }: { to: string }) {
+  async function submit({ to, revoke }: { to: string; revoke: boolean }) {
+    if (revoke) await Promise.all(madeKeys.map(({ id = "" }) => api.delete(path`/api/keys/${id}`))).finally(keys.reload);
     if (to && query.data?.owned?.length) await api.post(path`/api/members/${email}/transfer`, { to });
     if (!gone) await deleteEntry("directory", "members", email);
   }
@@ -24,7 +29,7 @@ export function RemoveDialog({ email, gone, onClose }: { email: string; gone?: b
       danger={!gone}
       title={gone ? t.transferNamed(email) : t.removeNamed(email)}
       submitLabel={gone ? t.transfer : kit.remove}
-      initial={{ to: useMe().email }}
+      initial={{ to: useMe().email, revoke: false }}
       onSubmit={submit}
       onClose={onClose}
     >
@@ -45,6 +50,14 @@ export function RemoveDialog({ email, gone, onClose }: { email: string; gone?: b
               )
             }
           </Loaded>
+          {madeKeys.length > 0 && (
+            <>
+              <Notice tone="warning" lines={madeKeys.map(({ user, name }) => [user, name].filter(Boolean).join(" · "))}>
+                {t.madeKeys}
+              </Notice>
+              <Toggle label={t.revokeKeys} {...bind("revoke")} />
+            </>
+          )}
         </>
       )}
     </FormDialog>

@@ -49,8 +49,10 @@ const useMessages = defineMessages({
   },
 });
 
-/** Lacking a device is nothing for an admin to mend. */
-const troubled = ({ unavailableCause: cause }: { unavailableCause?: string }) => !!cause && cause !== "no_device";
+/** The other causes are a choice, or a feature that is not in use: nothing for an admin to mend. */
+const troubled = (cause = "") => ["invalid", "server_down"].includes(cause);
+
+const rank = ({ unavailableCause: cause }: ToolJson) => (troubled(cause) ? 0 : cause === "denied" ? 1 : cause ? 3 : 2);
 
 export default function ToolsPage() {
   const t = useMessages();
@@ -67,7 +69,7 @@ export default function ToolsPage() {
       title: t.state,
       cell: ({ unavailableCause: cause, unavailableReason, exposure = "", restriction }) =>
         cause ? (
-          <Named name={<Badge tone="danger">{t.causes[cause] ?? cause}</Badge>} note={cause !== "denied" && unavailableReason} />
+          <Named name={<Badge tone={troubled(cause) || cause === "denied" ? "danger" : "warning"}>{t.causes[cause] ?? cause}</Badge>} note={cause !== "denied" && unavailableReason} />
         ) : (
           <Named name={<Badge>{restriction ? t.limited : t.available}</Badge>} note={restriction || t.exposures[exposure]} />
         ),
@@ -88,7 +90,7 @@ export default function ToolsPage() {
             )}
             <Table
               label={t.title}
-              rows={tools.toSorted((a, b) => Number(troubled(b)) - Number(troubled(a)))}
+              rows={tools.toSorted((a, b) => rank(a) - rank(b))}
               columns={columns}
               rowKey={({ executor, originalName, name }) => `${executor}/${originalName}/${name}`}
               searchIn={({ name, originalName, description }) => `${name} ${originalName} ${description}`}
