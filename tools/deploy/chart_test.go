@@ -68,6 +68,22 @@ func TestTheLargeExampleScalesAndGuardsEveryService(t *testing.T) {
 	assert.Equal(t, 5, *m.get(t, "Deployment", "ffai-storage").Spec.Replicas)
 }
 
+func TestTheSandboxRunsWhatFitsItsMemory(t *testing.T) {
+	for values, want := range map[string]string{
+		"volumes.engines.enabled=false":                       "2 4",
+		"volumes.engines.enabled=true":                        "2 1",
+		"services.sandboxrunner.resources.limits.memory=16Gi": "4 9",
+		"services.sandboxrunner.resources.limits.memory=1Gi":  "1 1",
+	} {
+		env := map[string]string{}
+		m := render(t, "--set", "sandbox.enabled=true,volumes.workspaces.enabled=true,"+values)
+		for _, variable := range m.get(t, "Deployment", "ffai-sandboxrunner").main().Env {
+			env[variable.Name] = variable.Value
+		}
+		assert.Equal(t, want, env["FFAI_SANDBOX_BROWSERS"]+" "+env["FFAI_SANDBOX_RUNS"], values)
+	}
+}
+
 func TestOnlyItsHolderMountsASecret(t *testing.T) {
 	holders := map[string][]string{}
 	for _, w := range render(t).workloads() {

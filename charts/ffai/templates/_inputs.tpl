@@ -25,8 +25,13 @@ Takes (list $ NAME SETTINGS). Secrets arrive as files, never as variables.
   {{- $limit := $w.resources.limits.memory }}
   {{- $mebibytes := mul (regexFind "^[0-9]+" $limit) (hasSuffix "Gi" $limit | ternary 1024 1) }}
   {{- $_ := set $env "GOMEMLIMIT" (printf "%dMiB" (div (mul $mebibytes 85) 100)) }}
-  {{- /* A browser may take 1.5 GiB. */}}
-  {{- if and $w.startsProcesses $v.sandbox.enabled }}{{ $_ := set $env "FFAI_SANDBOX_BROWSERS" (toString (max 1 (div $mebibytes 2048))) }}{{ end }}
+  {{- if and $w.startsProcesses $v.sandbox.enabled }}
+    {{- /* FFAI keeps 1 GiB, and a browser may take 1.5. A place holds a command of 1 GiB and, with engines, a coding agent of 2. */}}
+    {{- $browsers := max 1 (div $mebibytes 4096) }}
+    {{- $places := div (sub $mebibytes (add 1024 (mul $browsers 1536))) ($v.volumes.engines.enabled | ternary 3072 1024) }}
+    {{- $_ := set $env "FFAI_SANDBOX_BROWSERS" (toString $browsers) }}
+    {{- $_ := set $env "FFAI_SANDBOX_RUNS" (toString (max 1 $places)) }}
+  {{- end }}
   {{- if include "ffai.isMesh" $root }}
     {{- $_ := set $folders "tls" (dict "secret" (dict "secretName" (print (include "ffai.name" (list $root $name)) "-tls"))) }}
     {{- $_ := set $env "FFAI_TLS_DIR" "/etc/ffai/tls" }}
