@@ -133,6 +133,17 @@ func (db *DB) TxWithin(ctx context.Context, scope Scope, idle time.Duration, fn 
 	return err
 }
 
+// Planned is Tx for statements whose best plan depends on their arguments, such as those with optional
+// filters. Postgres plans each anew, where it would soon settle on one plan for all.
+func (db *DB) Planned(ctx context.Context, scope Scope, fn func(pgx.Tx) error) error {
+	return db.Tx(ctx, scope, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, "SET LOCAL plan_cache_mode = force_custom_plan"); err != nil {
+			return err
+		}
+		return fn(tx)
+	})
+}
+
 // AfterCommit runs hint once a transaction of Tx has committed. A crash or a lost acknowledgement skips it.
 func (db *DB) AfterCommit(tx pgx.Tx, hint func()) {
 	before, _ := db.pending.Load(tx.Conn())

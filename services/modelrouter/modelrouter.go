@@ -110,12 +110,12 @@ func New(config Config) (*Service, error) {
 	calls.Ask, calls.Advisor = generator.Ask, learner
 	return &Service{
 		prompts: prompts, ledger: books, learner: learner,
-		models:    modelsServer{Generator: generator, Editor: editor, Feedback: &usage.Feedback{DB: config.DB, Prompts: prompts}},
+		models:    modelsServer{Generator: generator, Editor: editor, Feedback: &usage.Feedback{DB: config.DB, Ledger: books, Prompts: prompts}},
 		routing:   routingServer{Explainer: &explain.Explainer{Pipeline: calls, Editor: editor}, Editor: editor},
 		discovery: &discovery.Server{Editor: editor},
 		embedding: &embedding.Server{Pipeline: calls},
 		relay:     relay.New(calls, prompts, config.Directory),
-		usage:     &usage.Server{DB: config.DB, Directory: config.Directory, Catalogs: catalogs, Ledger: books},
+		usage:     &usage.Server{DB: config.DB, Directory: config.Directory, Catalogs: catalogs, Ledger: books, Log: config.Log},
 		budgets:   &budgets.Server{DB: config.DB, Directory: config.Directory, Catalogs: catalogs, Ledger: books},
 	}, nil
 }
@@ -143,12 +143,13 @@ func (s *Service) Register(registrar grpc.ServiceRegistrar) {
 	modelrouterv1.RegisterLearningServiceServer(registrar, s.learner)
 }
 
-// Run settles calls, learns, and drops idle conversations from memory, until ctx ends.
+// Run settles and sums calls, learns, and drops idle conversations from memory, until ctx ends.
 func (s *Service) Run(ctx context.Context) error {
 	var settling sync.WaitGroup
 	defer settling.Wait()
 	settling.Go(func() { s.ledger.Run(ctx) })
 	settling.Go(func() { s.learner.Run(ctx) })
+	settling.Go(func() { s.usage.Run(ctx) })
 	for ; ctx.Err() == nil; beat.Wait(ctx, time.Minute) {
 		s.prompts.Expire(time.Now().Add(-promptLife))
 	}

@@ -74,6 +74,11 @@ CREATE TABLE modelrouter.decisions (
     PRIMARY KEY (org_id, id)
 );
 CREATE INDEX decisions_running ON modelrouter.decisions (created_at) WHERE outcome = 'running';
+-- A reservation is in none of these, so an ordinary call adds one entry to the first, when its batch is settled.
+CREATE INDEX ON modelrouter.decisions (user_id, id) WHERE outcome <> 'running';
+CREATE INDEX ON modelrouter.decisions (org_id, project, id) WHERE outcome <> 'running' AND project <> '';
+CREATE INDEX ON modelrouter.decisions (org_id, outcome, id) WHERE outcome <> 'running' AND outcome <> 'answered';
+CREATE INDEX ON modelrouter.decisions (org_id, id) WHERE outcome = 'lost' OR late;
 SELECT platform.isolate('modelrouter.decisions', 'SELECT, INSERT, UPDATE');
 
 CREATE TABLE modelrouter.feedback (
@@ -84,8 +89,19 @@ CREATE TABLE modelrouter.feedback (
     rating     text    NOT NULL,
     retried    boolean NOT NULL,
     overridden boolean NOT NULL,
+    -- The turn's last decision, if it has one, and what reports filter and group that by.
+    decision_id uuid,
+    outcome     text,
+    email       text,
+    project     text,
+    key_id      text,
+    model       text,
+    source      text,
+    rule        text,
+    task_type   text,
     PRIMARY KEY (org_id, user_id, session_id, turn_id)
 );
+CREATE INDEX ON modelrouter.feedback (org_id, decision_id);
 SELECT platform.isolate('modelrouter.feedback', 'SELECT, INSERT, UPDATE, DELETE');
 
 -- A month's use. Every subject is counted, so that a new budget finds the month so far.
@@ -242,13 +258,3 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog SET enable_seq
 $$;
 REVOKE ALL ON FUNCTION modelrouter.overdue FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION modelrouter.overdue TO ffai_app;
-
--- Whether a decision has the values in a filter, an object of column names.
-CREATE FUNCTION modelrouter.matches(d modelrouter.decisions, f jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
-    SELECT d.model = COALESCE(f->>'model', d.model) AND d.email = COALESCE(f->>'email', d.email)
-        AND d.project = COALESCE(f->>'project', d.project) AND d.rule = COALESCE(f->>'rule', d.rule)
-        AND d.source = COALESCE(f->>'source', d.source) AND d.task_type = COALESCE(f->>'task_type', d.task_type)
-        AND d.outcome = COALESCE(f->>'outcome', d.outcome) AND d.key_id = COALESCE(f->>'key_id', d.key_id)
-        AND d.session_id = COALESCE(f->>'session_id', d.session_id) AND d.turn_id = COALESCE(f->>'turn_id', d.turn_id)
-        AND (f->>'call_id' IS NULL OR d.call_id = (f->>'call_id')::uuid)
-$$;

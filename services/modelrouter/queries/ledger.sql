@@ -38,7 +38,12 @@ SELECT (
 )::jsonb AS buckets;
 
 -- name: ListSubjects :many
-SELECT subject FROM modelrouter.tallies WHERE org_id = @org_id AND month = modelrouter.month_of(now());
+-- Of each kind, those that spent most and those that used most tokens.
+SELECT ranked.subject FROM (
+    SELECT t.subject, row_number() OVER (PARTITION BY split_part(t.subject, ':', 1) COLLATE "C" ORDER BY t.cost::float8 DESC) AS by_cost,
+        row_number() OVER (PARTITION BY split_part(t.subject, ':', 1) COLLATE "C" ORDER BY t.tokens DESC) AS by_tokens
+    FROM modelrouter.tallies t WHERE t.org_id = @org_id AND t.month = modelrouter.month_of(now())) ranked
+WHERE least(ranked.by_cost, ranked.by_tokens) <= 200;
 
 -- name: WarnOnce :exec
 WITH warned AS (

@@ -149,7 +149,7 @@ func (x *BudgetStanding) GetResetTime() *timestamppb.Timestamp {
 // ListBudgetsRequest says whose.
 type ListBudgetsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Every budget. Needs config.manage, or usage.read over the whole organisation.
+	// Every budget; of one that gives each their own, only the 200 that spent most and the 200 that used most tokens. Needs config.manage, or usage.read over the whole organisation.
 	All bool `protobuf:"varint,1,opt,name=all,proto3" json:"all,omitempty"`
 	// Add the budgets of this project, by name.
 	Project       string `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`

@@ -352,10 +352,10 @@ type Figures struct {
 	InputTokens     int64 `protobuf:"varint,13,opt,name=input_tokens,json=inputTokens,proto3" json:"input_tokens,omitempty"`
 	OutputTokens    int64 `protobuf:"varint,14,opt,name=output_tokens,json=outputTokens,proto3" json:"output_tokens,omitempty"`
 	CacheReadTokens int64 `protobuf:"varint,15,opt,name=cache_read_tokens,json=cacheReadTokens,proto3" json:"cache_read_tokens,omitempty"`
-	// Of whole answers.
+	// Of whole answers, to within 3%.
 	P50LatencyMs int32 `protobuf:"varint,16,opt,name=p50_latency_ms,json=p50LatencyMs,proto3" json:"p50_latency_ms,omitempty"`
 	P95LatencyMs int32 `protobuf:"varint,17,opt,name=p95_latency_ms,json=p95LatencyMs,proto3" json:"p95_latency_ms,omitempty"`
-	// Turns, by what their users did.
+	// Turns, by what their users did. Each counts for the call that answered it last.
 	RatedUp       int32 `protobuf:"varint,18,opt,name=rated_up,json=ratedUp,proto3" json:"rated_up,omitempty"`
 	RatedDown     int32 `protobuf:"varint,19,opt,name=rated_down,json=ratedDown,proto3" json:"rated_down,omitempty"`
 	Retried       int32 `protobuf:"varint,20,opt,name=retried,proto3" json:"retried,omitempty"`

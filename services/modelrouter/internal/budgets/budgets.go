@@ -62,7 +62,7 @@ func (s *Server) own(ctx context.Context, known *catalog.Catalog, project string
 	return s.standing(ctx, known, catalog.Caller{Principal: identity.From(ctx), Project: project}.Subjects())
 }
 
-// all has each named subject, and each that has used a default budget this month.
+// all has each named subject, and those that have used most of a default budget this month.
 func (s *Server) all(ctx context.Context, known *catalog.Catalog) (ledger.Standing, error) {
 	user := identity.From(ctx)
 	if !user.Can(identity.ConfigManage) && user.ScopeOf(identity.UsageRead) != identity.ScopeOrganization {

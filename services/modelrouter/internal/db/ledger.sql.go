@@ -21,9 +21,14 @@ func (q *Queries) ListOverdue(ctx context.Context, seconds float64) ([]byte, err
 }
 
 const listSubjects = `-- name: ListSubjects :many
-SELECT subject FROM modelrouter.tallies WHERE org_id = $1 AND month = modelrouter.month_of(now())
+SELECT ranked.subject FROM (
+    SELECT t.subject, row_number() OVER (PARTITION BY split_part(t.subject, ':', 1) COLLATE "C" ORDER BY t.cost::float8 DESC) AS by_cost,
+        row_number() OVER (PARTITION BY split_part(t.subject, ':', 1) COLLATE "C" ORDER BY t.tokens DESC) AS by_tokens
+    FROM modelrouter.tallies t WHERE t.org_id = $1 AND t.month = modelrouter.month_of(now())) ranked
+WHERE least(ranked.by_cost, ranked.by_tokens) <= 200
 `
 
+// Of each kind, those that spent most and those that used most tokens.
 func (q *Queries) ListSubjects(ctx context.Context, orgID string) ([]string, error) {
 	rows, err := q.db.Query(ctx, listSubjects, orgID)
 	if err != nil {

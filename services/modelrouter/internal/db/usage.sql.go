@@ -7,7 +7,6 @@ package db
 
 import (
 	"context"
-	"time"
 )
 
 const deleteFeedback = `-- name: DeleteFeedback :exec
@@ -25,66 +24,56 @@ func (q *Queries) DeleteFeedback(ctx context.Context, arg DeleteFeedbackParams) 
 	return err
 }
 
-const getCallID = `-- name: GetCallID :one
-SELECT call_id FROM modelrouter.decisions WHERE org_id = $1 AND id = $2
+const getCall = `-- name: GetCall :one
+SELECT call_id, user_id FROM modelrouter.decisions WHERE org_id = $1 AND id = $2
 `
 
-type GetCallIDParams struct {
+type GetCallParams struct {
 	OrgID string
 	ID    string
 }
 
-func (q *Queries) GetCallID(ctx context.Context, arg GetCallIDParams) (string, error) {
-	row := q.db.QueryRow(ctx, getCallID, arg.OrgID, arg.ID)
-	var call_id string
-	err := row.Scan(&call_id)
-	return call_id, err
+type GetCallRow struct {
+	CallID string
+	UserID string
 }
 
-const listDecisions = `-- name: ListDecisions :many
+func (q *Queries) GetCall(ctx context.Context, arg GetCallParams) (GetCallRow, error) {
+	row := q.db.QueryRow(ctx, getCall, arg.OrgID, arg.ID)
+	var i GetCallRow
+	err := row.Scan(&i.CallID, &i.UserID)
+	return i, err
+}
+
+const getDecisions = `-- name: GetDecisions :many
 SELECT d.org_id, d.id, d.call_id, d.user_id, d.created_at, d.reserved_cost, d.reserved_tokens, d.cost, d.strong_cost, d.input_tokens, d.output_tokens, d.cache_read_tokens, d.cache_write_tokens, d.reasoning_tokens, d.latency_ms, d.unpriced, d.estimated, d.late, d.outcome, d.error, d.email, d.project, d.key_id, d.session_id, d.turn_id, d.model, d.failover_from, d.source, d.rule, d.task_type, d.subjects, d.held, d.detail, COALESCE(f.rating, '')::text AS rating,
     COALESCE(f.retried, false)::boolean AS retried, COALESCE(f.overridden, false)::boolean AS overridden
 FROM modelrouter.decisions d
 LEFT JOIN modelrouter.feedback f ON (f.org_id, f.user_id, f.session_id, f.turn_id) = (d.org_id, d.user_id, d.session_id, d.turn_id)
-WHERE d.org_id = $1 AND d.id >= $2::uuid AND d.id < $3::uuid
-    AND ($4::boolean OR d.user_id = ANY ($5::uuid[])) AND modelrouter.matches(d.*, $6::jsonb)
-ORDER BY d.id DESC LIMIT $7
+WHERE d.org_id = $1 AND d.id = ANY ($2::uuid[]) ORDER BY d.id DESC
 `
 
-type ListDecisionsParams struct {
-	OrgID    string
-	FromID   string
-	BeforeID string
-	Everyone bool
-	UserIds  []string
-	Filter   []byte
-	Most     int32
+type GetDecisionsParams struct {
+	OrgID string
+	Ids   []string
 }
 
-type ListDecisionsRow struct {
+type GetDecisionsRow struct {
 	ModelrouterDecision ModelrouterDecision
 	Rating              string
 	Retried             bool
 	Overridden          bool
 }
 
-func (q *Queries) ListDecisions(ctx context.Context, arg ListDecisionsParams) ([]ListDecisionsRow, error) {
-	rows, err := q.db.Query(ctx, listDecisions,
-		arg.OrgID,
-		arg.FromID,
-		arg.BeforeID,
-		arg.Everyone,
-		arg.UserIds,
-		arg.Filter,
-		arg.Most,
-	)
+func (q *Queries) GetDecisions(ctx context.Context, arg GetDecisionsParams) ([]GetDecisionsRow, error) {
+	rows, err := q.db.Query(ctx, getDecisions, arg.OrgID, arg.Ids)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ListDecisionsRow
+	var items []GetDecisionsRow
 	for rows.Next() {
-		var i ListDecisionsRow
+		var i GetDecisionsRow
 		if err := rows.Scan(
 			&i.ModelrouterDecision.OrgID,
 			&i.ModelrouterDecision.ID,
@@ -134,12 +123,19 @@ func (q *Queries) ListDecisions(ctx context.Context, arg ListDecisionsParams) ([
 }
 
 const putFeedback = `-- name: PutFeedback :exec
-INSERT INTO modelrouter.feedback AS f (org_id, user_id, session_id, turn_id, rating, retried, overridden)
-VALUES ($1, $2, $3, $4, CASE WHEN $5::text IN ('up', 'down') THEN $5::text ELSE '' END,
-    $5::text = 'retry', $5::text = 'override')
+INSERT INTO modelrouter.feedback AS f (
+    org_id, user_id, session_id, turn_id, rating, retried, overridden, decision_id, outcome, email, project, key_id, model, source, rule, task_type)
+SELECT $1::uuid, $2::uuid, $3::text, $4::text, CASE WHEN $5::text IN ('up', 'down') THEN $5::text ELSE '' END,
+    $5::text = 'retry', $5::text = 'override', d.id, d.outcome, d.email, d.project, d.key_id, d.model, d.source, d.rule, d.task_type
+FROM (SELECT 1) one LEFT JOIN (
+    SELECT l.org_id, l.id, l.call_id, l.user_id, l.created_at, l.reserved_cost, l.reserved_tokens, l.cost, l.strong_cost, l.input_tokens, l.output_tokens, l.cache_read_tokens, l.cache_write_tokens, l.reasoning_tokens, l.latency_ms, l.unpriced, l.estimated, l.late, l.outcome, l.error, l.email, l.project, l.key_id, l.session_id, l.turn_id, l.model, l.failover_from, l.source, l.rule, l.task_type, l.subjects, l.held, l.detail FROM modelrouter.decisions l
+    WHERE l.user_id = $2::uuid AND l.outcome <> 'running' AND l.session_id = $3::text AND l.turn_id = $4::text AND l.task_type <> ALL ($6::text[])
+    ORDER BY l.id DESC LIMIT 1) d ON true
 ON CONFLICT (org_id, user_id, session_id, turn_id) DO UPDATE
 SET rating = CASE WHEN excluded.retried OR excluded.overridden THEN f.rating ELSE excluded.rating END,
-    retried = f.retried OR excluded.retried, overridden = f.overridden OR excluded.overridden
+    retried = f.retried OR excluded.retried, overridden = f.overridden OR excluded.overridden,
+    decision_id = excluded.decision_id, outcome = excluded.outcome, email = excluded.email, project = excluded.project, key_id = excluded.key_id,
+    model = excluded.model, source = excluded.source, rule = excluded.rule, task_type = excluded.task_type
 `
 
 type PutFeedbackParams struct {
@@ -148,8 +144,10 @@ type PutFeedbackParams struct {
 	SessionID string
 	TurnID    string
 	Signal    string
+	Asides    []string
 }
 
+// Only the agent's own steps stand for a turn: its title, for one, is often another model's.
 func (q *Queries) PutFeedback(ctx context.Context, arg PutFeedbackParams) error {
 	_, err := q.db.Exec(ctx, putFeedback,
 		arg.OrgID,
@@ -157,132 +155,7 @@ func (q *Queries) PutFeedback(ctx context.Context, arg PutFeedbackParams) error 
 		arg.SessionID,
 		arg.TurnID,
 		arg.Signal,
+		arg.Asides,
 	)
 	return err
-}
-
-const sumDecisions = `-- name: SumDecisions :many
-WITH chosen AS (
-    SELECT d.call_id, d.turn_id, d.outcome, d.failover_from, d.cost, d.strong_cost, d.unpriced, d.latency_ms,
-        d.input_tokens, d.output_tokens, d.cache_read_tokens, f.rating, f.retried, f.overridden,
-        CASE $3::text WHEN 'model' THEN d.model WHEN 'user' THEN d.email WHEN 'project' THEN d.project WHEN 'rule' THEN d.rule
-            WHEN 'source' THEN d.source WHEN 'taskType' THEN d.task_type WHEN 'key' THEN d.key_id ELSE '' END AS name,
-        CASE WHEN $4::text = '' THEN 'epoch' ELSE date_trunc($4::text, d.created_at, $5::text) END AS start
-    FROM modelrouter.decisions d
-    LEFT JOIN modelrouter.feedback f ON (f.org_id, f.user_id, f.session_id, f.turn_id) = (d.org_id, d.user_id, d.session_id, d.turn_id)
-    WHERE d.org_id = $6 AND d.id >= $7::uuid AND d.id < $8::uuid
-        AND ($9::boolean OR d.user_id = ANY ($10::uuid[])) AND modelrouter.matches(d.*, $11::jsonb)
-)
-SELECT name::text AS name, start::timestamptz AS start,
-    count(DISTINCT call_id)::integer AS calls,
-    (count(*) FILTER (WHERE outcome = 'answered'))::integer AS answered,
-    (count(*) FILTER (WHERE outcome = 'failed'))::integer AS failed,
-    (count(*) FILTER (WHERE outcome = 'refused'))::integer AS refused,
-    (count(*) FILTER (WHERE outcome <> 'refused'))::integer AS attempts,
-    (count(*) FILTER (WHERE failover_from <> ''))::integer AS failovers,
-    (count(*) FILTER (WHERE outcome = 'answered' AND unpriced))::integer AS unpriced,
-    (sum(cost) * 1e-12)::float8 AS cost_usd,
-    (sum(strong_cost) * 1e-12)::float8 AS strong_cost_usd,
-    (sum(strong_cost - cost) * 1e-12)::float8 AS savings_usd,
-    sum(input_tokens)::bigint AS input_tokens, sum(output_tokens)::bigint AS output_tokens, sum(cache_read_tokens)::bigint AS cache_read_tokens,
-    COALESCE(percentile_disc(0.5) WITHIN GROUP (ORDER BY latency_ms) FILTER (WHERE outcome = 'answered'), 0)::integer AS p50,
-    COALESCE(percentile_disc(0.95) WITHIN GROUP (ORDER BY latency_ms) FILTER (WHERE outcome = 'answered'), 0)::integer AS p95,
-    (count(DISTINCT turn_id) FILTER (WHERE rating = 'up'))::integer AS rated_up,
-    (count(DISTINCT turn_id) FILTER (WHERE rating = 'down'))::integer AS rated_down,
-    (count(DISTINCT turn_id) FILTER (WHERE retried))::integer AS retried,
-    (count(DISTINCT turn_id) FILTER (WHERE overridden))::integer AS overridden
-FROM chosen WHERE cardinality($1::text[]) = 0 OR name = ANY ($1::text[])
-GROUP BY name, start ORDER BY start, sum(cost) DESC, count(*) DESC, name LIMIT $2
-`
-
-type SumDecisionsParams struct {
-	Names    []string
-	Most     int32
-	GroupBy  string
-	Step     string
-	TimeZone string
-	OrgID    string
-	FromID   string
-	BeforeID string
-	Everyone bool
-	UserIds  []string
-	Filter   []byte
-}
-
-type SumDecisionsRow struct {
-	Name            string
-	Start           time.Time
-	Calls           int32
-	Answered        int32
-	Failed          int32
-	Refused         int32
-	Attempts        int32
-	Failovers       int32
-	Unpriced        int32
-	CostUsd         float64
-	StrongCostUsd   float64
-	SavingsUsd      float64
-	InputTokens     int64
-	OutputTokens    int64
-	CacheReadTokens int64
-	P50             int32
-	P95             int32
-	RatedUp         int32
-	RatedDown       int32
-	Retried         int32
-	Overridden      int32
-}
-
-func (q *Queries) SumDecisions(ctx context.Context, arg SumDecisionsParams) ([]SumDecisionsRow, error) {
-	rows, err := q.db.Query(ctx, sumDecisions,
-		arg.Names,
-		arg.Most,
-		arg.GroupBy,
-		arg.Step,
-		arg.TimeZone,
-		arg.OrgID,
-		arg.FromID,
-		arg.BeforeID,
-		arg.Everyone,
-		arg.UserIds,
-		arg.Filter,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []SumDecisionsRow
-	for rows.Next() {
-		var i SumDecisionsRow
-		if err := rows.Scan(
-			&i.Name,
-			&i.Start,
-			&i.Calls,
-			&i.Answered,
-			&i.Failed,
-			&i.Refused,
-			&i.Attempts,
-			&i.Failovers,
-			&i.Unpriced,
-			&i.CostUsd,
-			&i.StrongCostUsd,
-			&i.SavingsUsd,
-			&i.InputTokens,
-			&i.OutputTokens,
-			&i.CacheReadTokens,
-			&i.P50,
-			&i.P95,
-			&i.RatedUp,
-			&i.RatedDown,
-			&i.Retried,
-			&i.Overridden,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
 }

@@ -3,9 +3,12 @@ package usage
 import (
 	"context"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/ffai/ffai/libs/store"
 	modelrouterv1 "github.com/ffai/ffai/proto/ffai/modelrouter/v1"
 	"github.com/ffai/ffai/services/modelrouter/internal/db"
+	"github.com/ffai/ffai/services/modelrouter/internal/ledger"
 	"github.com/ffai/ffai/services/modelrouter/internal/prompt"
 )
 
@@ -13,13 +16,22 @@ import (
 type Feedback struct {
 	DB      *store.DB
 	Prompts *prompt.Cache
+	Ledger  *ledger.Ledger
 }
+
+// asides are the task types of the calls that a turn makes beside its steps.
+var asides = []string{"summary", "classification", "routing", "knowledge"}
 
 // RecordFeedback marks a turn. It is keyed by the caller, so it reaches only the caller's own decisions.
 func (f *Feedback) RecordFeedback(ctx context.Context, req *modelrouterv1.RecordFeedbackRequest) (*modelrouterv1.RecordFeedbackResponse, error) {
 	scope := store.ScopeOf(ctx)
-	return &modelrouterv1.RecordFeedbackResponse{}, db.New(f.DB.As(scope)).PutFeedback(ctx, db.PutFeedbackParams{
-		OrgID: scope.OrgID, UserID: scope.UserID, SessionID: req.GetSessionId(), TurnID: req.GetTurnId(), Signal: req.GetSignal(),
+	if err := f.Ledger.Flush(ctx); err != nil {
+		return nil, err
+	}
+	return &modelrouterv1.RecordFeedbackResponse{}, f.DB.Tx(ctx, scope, func(tx pgx.Tx) error {
+		return db.New(tx).PutFeedback(ctx, db.PutFeedbackParams{
+			OrgID: scope.OrgID, UserID: scope.UserID, SessionID: req.GetSessionId(), TurnID: req.GetTurnId(), Signal: req.GetSignal(), Asides: asides,
+		})
 	})
 }
 

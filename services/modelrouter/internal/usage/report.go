@@ -3,11 +3,15 @@ package usage
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/ffai/ffai/libs/fault"
+	"github.com/ffai/ffai/libs/store"
 	modelrouterv1 "github.com/ffai/ffai/proto/ffai/modelrouter/v1"
 	"github.com/ffai/ffai/services/modelrouter/internal/db"
 )
@@ -16,63 +20,189 @@ const (
 	maxGroups    = 200
 	maxLines     = 10
 	maxIntervals = 1500
+	// maxPoints bounds a report's memory, while it does not yet know which groups are dearest.
+	maxPoints = 400_000
 )
 
-var intervals = map[string]time.Duration{"hour": time.Hour, "day": 24 * time.Hour, "week": 7 * 24 * time.Hour, "month": 30 * 24 * time.Hour}
+var intervals = map[string]time.Duration{"hour": time.Hour, "day": day, "week": 7 * day, "month": 30 * day}
+
+// point is a group's interval, by its start in Unix seconds.
+type point struct {
+	group string
+	start int64
+}
+
+// report adds up decisions, and the sums that stand for them.
+type report struct {
+	*reader
+	// column is what it groups by, if anything.
+	column, interval string
+	zone             *time.Location
+
+	series tallies[int64]
+	groups tallies[string]
+	points tallies[point]
+}
 
 // GetUsage sums decisions, in all, by group and over time.
 func (s *Server) GetUsage(ctx context.Context, req *modelrouterv1.GetUsageRequest) (*modelrouterv1.GetUsageResponse, error) {
-	sel, err := s.selection(ctx, req.GetFilter(), "")
+	sel, err := s.selection(ctx, req.GetFilter())
 	if err != nil {
 		return nil, err
 	}
-	zone, groupBy, interval := cmp.Or(req.GetTimeZone(), "UTC"), req.GetGroupBy(), req.GetInterval()
-	if _, err := time.LoadLocation(zone); err != nil || zone == "Local" {
-		return nil, fault.Invalid("timeZone", "%q is not a time zone, such as Asia/Shanghai", zone)
+	r := report{column: columns[req.GetGroupBy()], interval: req.GetInterval(), series: tallies[int64]{}, groups: tallies[string]{}, points: tallies[point]{}}
+	if r.zone, err = time.LoadLocation(req.GetTimeZone()); err != nil || r.zone == time.Local {
+		return nil, fault.Invalid("timeZone", "%q is not a time zone, such as Asia/Shanghai", req.GetTimeZone())
 	}
-	if interval != "" && sel.end.Sub(sel.start)/intervals[interval] > maxIntervals {
+	if r.interval != "" && sel.end.Sub(sel.start)/intervals[r.interval] > maxIntervals {
 		return nil, fault.Invalid("interval", "gives more than %d points: choose a longer one, or a shorter time", maxIntervals)
 	}
 	known, err := s.Catalogs.Get(ctx)
 	if err != nil {
 		return nil, err
 	}
-	sum := func(wanted bool, groupBy, step string, names []string, most int32) (figures []*modelrouterv1.Figures) {
-		if wanted && err == nil {
-			figures, err = s.sum(ctx, db.SumDecisionsParams{
-				OrgID: sel.OrgID, FromID: sel.FromID, BeforeID: sel.BeforeID, Everyone: sel.Everyone, UserIds: sel.UserIds, Filter: sel.Filter,
-				GroupBy: groupBy, Step: step, TimeZone: zone, Names: append([]string{}, names...), Most: most,
-			})
-		}
-		return figures
-	}
-	resp := &modelrouterv1.GetUsageResponse{Total: append(sum(true, "", "", nil, 1), new(modelrouterv1.Figures))[0]}
-	resp.Groups, resp.Series = sum(groupBy != "", groupBy, "", nil, maxGroups), sum(interval != "", "", interval, nil, 2*maxIntervals)
 	var dearest []string
-	for _, group := range resp.Groups[:min(len(resp.Groups), maxLines)] {
-		dearest = append(dearest, group.GetGroup())
+	err = s.DB.Planned(ctx, store.ScopeOf(ctx), func(tx pgx.Tx) (err error) {
+		if r.reader, err = sel.open(ctx, tx); err == nil {
+			dearest, err = r.read(ctx)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	resp.GroupSeries = sum(interval != "" && dearest != nil, groupBy, interval, dearest, 2*maxIntervals*maxLines)
+	resp := r.describe(dearest)
 	if known.Strong != nil {
 		resp.StrongModel = known.Strong.Name
 	}
-	return resp, err
+	return resp, nil
 }
 
-func (s *Server) sum(ctx context.Context, params db.SumDecisionsParams) (all []*modelrouterv1.Figures, _ error) {
-	rows, err := s.queries(ctx).SumDecisions(ctx, params)
-	for _, r := range rows {
-		figures := &modelrouterv1.Figures{
-			Group: r.Name, Calls: r.Calls, Answered: r.Answered, Attempts: r.Attempts, Failovers: r.Failovers, Refused: r.Refused,
-			SuccessRate: float64(r.Answered) / float64(max(r.Answered+r.Failed, 1)),
-			CostUsd:     r.CostUsd, StrongCostUsd: r.StrongCostUsd, SavingsUsd: r.SavingsUsd, Unpriced: r.Unpriced,
-			InputTokens: r.InputTokens, OutputTokens: r.OutputTokens, CacheReadTokens: r.CacheReadTokens, P50LatencyMs: r.P50, P95LatencyMs: r.P95,
-			RatedUp: r.RatedUp, RatedDown: r.RatedDown, Retried: r.Retried, Overridden: r.Overridden,
-		}
-		if params.Step != "" {
-			figures.Time = timestamppb.New(r.Start)
-		}
-		all = append(all, figures)
+func (r *report) intervalOf(t time.Time) int64 {
+	t = t.In(r.zone)
+	year, month, date := t.Date()
+	switch r.interval {
+	case "":
+		return 0
+	case "hour":
+		return t.Unix() - int64(t.Minute()*60+t.Second())
+	case "week":
+		date -= (int(t.Weekday()) + 6) % 7
+	case "month":
+		date = 1
 	}
-	return all, err
+	return time.Date(year, month, date, 0, 0, 0, 0, r.zone).Unix()
+}
+
+// whole names the sums that hold just the selection. Sums are of one column each, so they serve
+// everyone's decisions with no filter, or with one that is not beside a grouping by another column.
+func (r *report) whole() (dimension, name string, summed bool) {
+	for dimension, name = range r.wanted {
+		break
+	}
+	alone := len(r.wanted) == 1 && slices.Contains(dimensions, dimension) && cmp.Or(r.column, dimension) == dimension
+	return dimension, name, r.users == nil && (len(r.wanted) == 0 || alone)
+}
+
+// read returns the dearest groups, in order.
+func (r *report) read(ctx context.Context) ([]string, error) {
+	dimension, name, summed := r.whole()
+	from := slices.MaxFunc([]time.Time{r.start.Add(quarter - 1).Truncate(quarter), r.first}, time.Time.Compare)
+	to := slices.MinFunc([]time.Time{r.end.Truncate(quarter), r.summed[quarter]}, time.Time.Compare)
+	if !summed || !from.Before(to) {
+		from, to = r.start, r.start
+	}
+	if err := r.readAround(ctx, from, to); err != nil {
+		return nil, err
+	}
+	overTime, overAll := r.cover(from, to, r.intervalOf), r.cover(from, to, func(time.Time) int64 { return 0 })
+	err := r.eachSum(ctx, overTime, dimension, []string{name}, func(sum db.ReadSumsRow) { r.series.add(r.intervalOf(sum.Start), sum.Figures) })
+	if err != nil || r.column == "" || len(r.series) == 0 {
+		return nil, err
+	}
+	dearest := []string{name}
+	if dimension != r.column {
+		ranking := db.RankSumsParams{OrgID: r.orgID, Dimension: r.column, Lengths: overAll.lengths, Starts: overAll.starts, Ends: overAll.ends, Most: maxGroups}
+		for group, t := range r.groups {
+			ranking.Names, ranking.Costs, ranking.Decisions = append(ranking.Names, group), append(ranking.Costs, t.count[cost]), append(ranking.Decisions, t.count[decisions])
+		}
+		if dearest, err = r.RankSums(ctx, ranking); err != nil {
+			return nil, err
+		}
+	}
+	err = r.eachSum(ctx, overAll, r.column, dearest, func(sum db.ReadSumsRow) { r.groups.add(sum.Name, sum.Figures) })
+	if err != nil || r.interval == "" {
+		return dearest, err
+	}
+	return dearest, r.eachSum(ctx, overTime, r.column, dearest[:min(len(dearest), maxLines)], func(sum db.ReadSumsRow) {
+		r.points.add(point{sum.Name, r.intervalOf(sum.Start)}, sum.Figures)
+	})
+}
+
+// readAround reads what the sums from one time to another leave out.
+func (r *report) readAround(ctx context.Context, from, to time.Time) error {
+	parts, err := r.parts(ctx, firstID(to), firstID(r.end))
+	if from.Before(to) {
+		lost := r.within("id", firstID(from), firstID(to))
+		lost.sql += " AND " + everLost
+		parts = append(parts, lost, r.within("id", firstID(r.start), firstID(from)))
+	}
+	var names []string
+	if r.column != "" {
+		names = []string{r.column}
+	}
+	for _, part := range parts {
+		if err == nil {
+			err = eachDecision(ctx, r.tx, part, names, r.add)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return eachFeedback(ctx, r.tx, r.within("decision_id", firstID(r.start), firstID(r.end)), names, r.add)
+}
+
+func (r *report) add(f *fact) error {
+	_, oneModel := r.wanted["model"]
+	// Only failures can come twice in a call.
+	if outcome := r.wanted["outcome"]; outcome != "" && outcome != "failed" {
+		f.first = f.figures[decisions] > 0
+	}
+	start := r.intervalOf(f.time)
+	if r.series.add(start, f.counted(oneModel)); r.column == "" {
+		return nil
+	}
+	figures := f.counted(oneModel || r.column == "model")
+	if r.groups.add(f.names[0], figures); r.interval == "" {
+		return nil
+	}
+	if r.points.add(point{f.names[0], start}, figures); len(r.points) > maxPoints {
+		return fault.Invalid("interval", "gives too many points for so many groups: choose a longer one, or a shorter time")
+	}
+	return nil
+}
+
+func (r *report) describe(dearest []string) *modelrouterv1.GetUsageResponse {
+	resp, total := new(modelrouterv1.GetUsageResponse), new(tally)
+	for _, group := range dearest {
+		resp.Groups = append(resp.Groups, r.groups[group].figures(group))
+	}
+	for _, start := range slices.Sorted(maps.Keys(r.series)) {
+		if total.add(r.series[start].appendTo(nil)); r.interval == "" {
+			continue
+		}
+		at := func(t *tally, group string) *modelrouterv1.Figures {
+			figures := t.figures(group)
+			figures.Time = timestamppb.New(time.Unix(start, 0))
+			return figures
+		}
+		resp.Series = append(resp.Series, at(r.series[start], ""))
+		for _, group := range dearest[:min(len(dearest), maxLines)] {
+			if t := r.points[point{group, start}]; t != nil {
+				resp.GroupSeries = append(resp.GroupSeries, at(t, group))
+			}
+		}
+	}
+	resp.Total = total.figures("")
+	return resp
 }

@@ -154,7 +154,7 @@ export declare const BudgetStandingSchema: GenMessage<BudgetStanding, {jsonType:
  */
 export declare type ListBudgetsRequest = Message<"ffai.modelrouter.v1.ListBudgetsRequest"> & {
   /**
-   * Every budget. Needs config.manage, or usage.read over the whole organisation.
+   * Every budget; of one that gives each their own, only the 200 that spent most and the 200 that used most tokens. Needs config.manage, or usage.read over the whole organisation.
    *
    * @generated from field: bool all = 1;
    */
@@ -175,7 +175,7 @@ export declare type ListBudgetsRequest = Message<"ffai.modelrouter.v1.ListBudget
  */
 export declare type ListBudgetsRequestJson = {
   /**
-   * Every budget. Needs config.manage, or usage.read over the whole organisation.
+   * Every budget; of one that gives each their own, only the 200 that spent most and the 200 that used most tokens. Needs config.manage, or usage.read over the whole organisation.
    *
    * @generated from field: bool all = 1;
    */

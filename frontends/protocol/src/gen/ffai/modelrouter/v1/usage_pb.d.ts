@@ -440,7 +440,7 @@ export declare type Figures = Message<"ffai.modelrouter.v1.Figures"> & {
   cacheReadTokens: bigint;
 
   /**
-   * Of whole answers.
+   * Of whole answers, to within 3%.
    *
    * @generated from field: int32 p50_latency_ms = 16;
    */
@@ -452,7 +452,7 @@ export declare type Figures = Message<"ffai.modelrouter.v1.Figures"> & {
   p95LatencyMs: number;
 
   /**
-   * Turns, by what their users did.
+   * Turns, by what their users did. Each counts for the call that answered it last.
    *
    * @generated from field: int32 rated_up = 18;
    */
@@ -576,7 +576,7 @@ export declare type FiguresJson = {
   cacheReadTokens?: string;
 
   /**
-   * Of whole answers.
+   * Of whole answers, to within 3%.
    *
    * @generated from field: int32 p50_latency_ms = 16;
    */
@@ -588,7 +588,7 @@ export declare type FiguresJson = {
   p95LatencyMs?: number;
 
   /**
-   * Turns, by what their users did.
+   * Turns, by what their users did. Each counts for the call that answered it last.
    *
    * @generated from field: int32 rated_up = 18;
    */
