@@ -39,6 +39,7 @@ CREATE TABLE directory.members (
     PRIMARY KEY (org_id, user_id),
     UNIQUE (email, org_id)
 );
+CREATE INDEX ON directory.members (org_id, lower(user_name));
 CREATE INDEX ON directory.members (org_id, lower(external_id)) WHERE external_id <> '';
 SELECT platform.isolate('directory.members', 'SELECT, INSERT, UPDATE, DELETE');
 
@@ -108,6 +109,7 @@ CREATE TABLE directory.api_keys (
     FOREIGN KEY (org_id, user_id) REFERENCES directory.members
 );
 CREATE INDEX ON directory.api_keys (org_id, user_id);
+CREATE INDEX ON directory.api_keys (org_id, created_at, id);
 CREATE UNIQUE INDEX ON directory.api_keys (operator) WHERE operator AND kind = 'key';
 SELECT platform.isolate('directory.api_keys', 'SELECT, INSERT, DELETE');
 
@@ -154,6 +156,7 @@ CREATE TABLE directory.codes (
     FOREIGN KEY (org_id, user_id) REFERENCES directory.members ON DELETE CASCADE,
     FOREIGN KEY (org_id, key_id) REFERENCES directory.api_keys ON DELETE CASCADE
 );
+CREATE INDEX ON directory.codes (org_id, user_id);
 SELECT platform.isolate('directory.codes', 'SELECT, INSERT, DELETE');
 
 CREATE TABLE directory.identity_providers (
@@ -350,6 +353,13 @@ LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog AS $$
     DELETE FROM directory.device_logins WHERE expires_at < now();
 $$;
 -- +goose StatementEnd
+
+-- Row-level security keeps a query from using an index on lower(). This finds only ids, in the scope's organisation.
+CREATE FUNCTION directory.members_named(name text) RETURNS SETOF uuid
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog AS $$
+    SELECT user_id FROM directory.members WHERE org_id = platform.org_id()
+        AND (email = lower(name) OR lower(user_name) = lower(name) OR external_id <> '' AND lower(external_id) = lower(name) AND external_id = name)
+$$;
 
 -- Every organisation when wanted is NULL.
 CREATE FUNCTION directory.organization_ids(wanted text) RETURNS SETOF uuid

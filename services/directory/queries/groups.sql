@@ -46,3 +46,8 @@ DELETE FROM directory.group_members WHERE org_id = $1 AND user_id = $2 AND claim
 INSERT INTO directory.group_members (org_id, group_id, user_id, claimed)
 SELECT g.org_id, g.id, @user_id, true FROM directory.groups g
 WHERE g.org_id = @org_id AND (g.name = ANY (@claims::text[]) OR g.external_id = ANY (@claims::text[]));
+
+-- name: ListAllGroupMembers :many
+SELECT gm.group_id, array_agg(m.email ORDER BY m.email)::text[] AS emails
+FROM directory.group_members gm JOIN directory.members m ON m.org_id = gm.org_id AND m.user_id = gm.user_id
+WHERE gm.org_id = $1 AND NOT gm.claimed GROUP BY gm.group_id;

@@ -26,11 +26,13 @@ FROM directory.api_keys k JOIN directory.members m ON m.org_id = k.org_id AND m.
 WHERE k.org_id = $1 AND k.id = $2;
 
 -- name: ListKeys :many
-SELECT k.id, k.name, k.kind, k.mcp_only, k.creator, k.created_at, k.expires_at, sqlc.embed(m)
+SELECT k.id, k.name, k.kind, k.mcp_only, k.creator, k.created_at, k.expires_at, m.user_id, m.email, m.role, m.assigned_role
 FROM directory.api_keys k JOIN directory.members m ON m.org_id = k.org_id AND m.user_id = k.user_id
 WHERE k.org_id = @org_id AND NOT (k.operator AND k.kind = 'key') AND (k.expires_at IS NULL OR k.expires_at > now())
-    AND (@everyone::boolean OR k.user_id = @user_id)
-ORDER BY k.created_at DESC;
+    AND (@everyone::boolean OR k.user_id = @user_id) AND (k.created_at, k.id) < (@before_time::timestamptz, @before_id::uuid)
+    AND (@creator::text = '' OR k.creator = @creator AND m.email <> @creator)
+    AND (@query::text = '' OR strpos(lower(k.name) || ' ' || m.email, lower(@query)) > 0)
+ORDER BY k.created_at DESC, k.id DESC LIMIT @most;
 
 -- name: DeleteKey :exec
 DELETE FROM directory.api_keys WHERE org_id = $1 AND id = $2;

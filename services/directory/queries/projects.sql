@@ -81,3 +81,8 @@ SELECT coalesce((SELECT v.version FROM directory.project_versions v WHERE v.org_
 
 -- name: DeletedProjects :many
 SELECT unnest(@ids::uuid[])::uuid AS id EXCEPT SELECT p.id FROM directory.projects p WHERE p.org_id = @org_id;
+
+-- name: ListAllProjectMembers :many
+SELECT pm.project_id, array_agg(m.email ORDER BY m.email)::text[] AS emails
+FROM directory.project_members pm JOIN directory.members m ON m.org_id = pm.org_id AND m.user_id = pm.user_id
+WHERE pm.org_id = $1 AND pm.by_admin GROUP BY pm.project_id;

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,11 +16,9 @@ func directory(client *api.Client) directoryv1.DirectoryServiceClient {
 // warnOfKeysMadeBy names the keys that someone who was removed made for others, and may have kept.
 func warnOfKeysMadeBy(cmd *cobra.Command, client *api.Client, org, email string) {
 	// The removal stands, whether or not they can be listed.
-	found, _ := directory(client).ListApiKeys(cmd.Context(), &directoryv1.ListApiKeysRequest{Org: org})
+	found, _ := directory(client).ListApiKeys(cmd.Context(), &directoryv1.ListApiKeysRequest{Org: org, Creator: email, PageSize: 500})
 	for _, key := range found.GetKeys() {
-		if strings.EqualFold(key.Creator, email) {
-			_ = say(cmd.ErrOrStderr(), i18n.T("warning: they made a key for %s, which still works: ffai token revoke %s", key.User, key.Id))
-		}
+		_ = say(cmd.ErrOrStderr(), i18n.T("warning: they made a key for %s, which still works: ffai token revoke %s", key.User, key.Id))
 	}
 }
 
@@ -37,15 +34,19 @@ func tokenCommand() *cobra.Command {
 
 	list := &cobra.Command{Use: "list", Short: i18n.T("List API keys"), Args: arguments(0, 0)}
 	list.RunE = connected(func(cmd *cobra.Command, client *api.Client, _ []string) error {
-		found, err := directory(client).ListApiKeys(cmd.Context(), &directoryv1.ListApiKeysRequest{Org: org})
+		keys, err := collect(cmd, func(size int32, token string) ([]*directoryv1.ApiKey, string, error) {
+			found, err := directory(client).ListApiKeys(cmd.Context(), &directoryv1.ListApiKeysRequest{Org: org, PageSize: size, PageToken: token})
+			return found.GetKeys(), found.GetNextPageToken(), err
+		})
 		if err != nil {
 			return err
 		}
-		return printList(cmd, found.Keys, i18n.T("ID\tCREATED\tUSER\tKIND\tMADE BY\tNAME"), func(key *directoryv1.ApiKey) []string {
+		return printList(cmd, keys, i18n.T("ID\tCREATED\tUSER\tKIND\tMADE BY\tNAME"), func(key *directoryv1.ApiKey) []string {
 			return []string{key.Id, localTime(key.CreateTime), key.User, key.Kind, key.Creator, key.Name}
 		})
 	})
 	addJSONFlag(list)
+	addLimitFlag(list, 200)
 
 	revoke := &cobra.Command{Use: "revoke ID", Short: i18n.T("End an API key"), Args: arguments(1, 1)}
 	revoke.RunE = connected(func(cmd *cobra.Command, client *api.Client, args []string) error {

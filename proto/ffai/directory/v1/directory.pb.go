@@ -1194,11 +1194,20 @@ func (x *CreateApiKeyResponse) GetId() string {
 	return ""
 }
 
-// ListApiKeysRequest names an organisation.
+// ListApiKeysRequest is one page.
 type ListApiKeysRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The organisation's name; the caller's when empty.
-	Org           string `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Org string `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	// Only the caller's own.
+	Mine bool `protobuf:"varint,2,opt,name=mine,proto3" json:"mine,omitempty"`
+	// Text to find in a key's name or its holder's email.
+	Query string `protobuf:"bytes,3,opt,name=query,proto3" json:"query,omitempty"`
+	// Only those that the member with this email made for others.
+	Creator   string `protobuf:"bytes,4,opt,name=creator,proto3" json:"creator,omitempty"`
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// 200 when zero.
+	PageSize      int32 `protobuf:"varint,6,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1240,10 +1249,46 @@ func (x *ListApiKeysRequest) GetOrg() string {
 	return ""
 }
 
+func (x *ListApiKeysRequest) GetMine() bool {
+	if x != nil {
+		return x.Mine
+	}
+	return false
+}
+
+func (x *ListApiKeysRequest) GetQuery() string {
+	if x != nil {
+		return x.Query
+	}
+	return ""
+}
+
+func (x *ListApiKeysRequest) GetCreator() string {
+	if x != nil {
+		return x.Creator
+	}
+	return ""
+}
+
+func (x *ListApiKeysRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListApiKeysRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
 // ListApiKeysResponse carries the keys, newest first.
 type ListApiKeysResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Keys          []*ApiKey              `protobuf:"bytes,1,rep,name=keys,proto3" json:"keys,omitempty"`
+	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1283,6 +1328,13 @@ func (x *ListApiKeysResponse) GetKeys() []*ApiKey {
 		return x.Keys
 	}
 	return nil
+}
+
+func (x *ListApiKeysResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
 }
 
 // RevokeApiKeyRequest names a key.
@@ -1533,11 +1585,13 @@ func (x *ApplyConfigResponse) GetChanges() []*v1.Change {
 	return nil
 }
 
-// GetConfigRequest is empty.
+// GetConfigRequest says how much.
 type GetConfigRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Leaves out the members, also those of groups and projects. Such an answer is not one to apply.
+	WithoutMembers bool `protobuf:"varint,1,opt,name=without_members,json=withoutMembers,proto3" json:"without_members,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *GetConfigRequest) Reset() {
@@ -1568,6 +1622,13 @@ func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use GetConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigRequest) Descriptor() ([]byte, []int) {
 	return file_ffai_directory_v1_directory_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *GetConfigRequest) GetWithoutMembers() bool {
+	if x != nil {
+		return x.WithoutMembers
+	}
+	return false
 }
 
 // GetConfigResponse mirrors ApplyConfigRequest.
@@ -1863,11 +1924,19 @@ const file_ffai_directory_v1_directory_proto_rawDesc = "" +
 	"\bmcp_only\x18\xac\x02 \x01(\bR\amcpOnly\"=\n" +
 	"\x14CreateApiKeyResponse\x12\x15\n" +
 	"\x03key\x18\x01 \x01(\tB\x03\x80\x01\x01R\x03key\x12\x0e\n" +
-	"\x02id\x18\x02 \x01(\tR\x02id\"/\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\"\xd8\x01\n" +
 	"\x12ListApiKeysRequest\x12\x19\n" +
-	"\x03org\x18\x01 \x01(\tB\a\xfaB\x04r\x02\x18@R\x03org\"D\n" +
+	"\x03org\x18\x01 \x01(\tB\a\xfaB\x04r\x02\x18@R\x03org\x12\x12\n" +
+	"\x04mine\x18\x02 \x01(\bR\x04mine\x12\x1e\n" +
+	"\x05query\x18\x03 \x01(\tB\b\xfaB\x05r\x03\x18\xfe\x01R\x05query\x12\"\n" +
+	"\acreator\x18\x04 \x01(\tB\b\xfaB\x05r\x03\x18\xfe\x01R\acreator\x12&\n" +
+	"\n" +
+	"page_token\x18\x05 \x01(\tB\a\xfaB\x04r\x02\x18dR\tpageToken\x12'\n" +
+	"\tpage_size\x18\x06 \x01(\x05B\n" +
+	"\xfaB\a\x1a\x05\x18\xf4\x03(\x00R\bpageSize\"l\n" +
 	"\x13ListApiKeysResponse\x12-\n" +
-	"\x04keys\x18\x01 \x03(\v2\x19.ffai.directory.v1.ApiKeyR\x04keys\"J\n" +
+	"\x04keys\x18\x01 \x03(\v2\x19.ffai.directory.v1.ApiKeyR\x04keys\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"J\n" +
 	"\x13RevokeApiKeyRequest\x12\x18\n" +
 	"\x02id\x18\x01 \x01(\tB\b\xfaB\x05r\x03\xb0\x01\x01R\x02id\x12\x19\n" +
 	"\x03org\x18\x02 \x01(\tB\a\xfaB\x04r\x02\x18@R\x03org\"\x16\n" +
@@ -1884,8 +1953,9 @@ const file_ffai_directory_v1_directory_proto_rawDesc = "" +
 	"\x10service_accounts\x18\b \x03(\v2!.ffai.directory.v1.ServiceAccountB\t\xfaB\x06\x92\x01\x03\x10\xe8\aR\x0fserviceAccounts\x12\\\n" +
 	"\x12identity_providers\x18\t \x03(\v2#.ffai.directory.v1.IdentityProviderB\b\xfaB\x05\x92\x01\x02\x10\x14R\x11identityProviders\"G\n" +
 	"\x13ApplyConfigResponse\x120\n" +
-	"\achanges\x18\x01 \x03(\v2\x16.ffai.config.v1.ChangeR\achanges\"\x12\n" +
-	"\x10GetConfigRequest\"\xff\x03\n" +
+	"\achanges\x18\x01 \x03(\v2\x16.ffai.config.v1.ChangeR\achanges\";\n" +
+	"\x10GetConfigRequest\x12'\n" +
+	"\x0fwithout_members\x18\x01 \x01(\bR\x0ewithoutMembers\"\xff\x03\n" +
 	"\x11GetConfigResponse\x12E\n" +
 	"\rorganizations\x18\x01 \x03(\v2\x1f.ffai.directory.v1.OrganizationR\rorganizations\x123\n" +
 	"\amembers\x18\x02 \x03(\v2\x19.ffai.directory.v1.MemberR\amembers\x126\n" +

@@ -2445,6 +2445,52 @@ func (m *ListApiKeysRequest) validate(all bool) error {
 		errors = append(errors, err)
 	}
 
+	// no validation rules for Mine
+
+	if utf8.RuneCountInString(m.GetQuery()) > 254 {
+		err := ListApiKeysRequestValidationError{
+			field:  "Query",
+			reason: "value length must be at most 254 runes",
+		}
+		if !all {
+			return err
+		}
+		errors = append(errors, err)
+	}
+
+	if utf8.RuneCountInString(m.GetCreator()) > 254 {
+		err := ListApiKeysRequestValidationError{
+			field:  "Creator",
+			reason: "value length must be at most 254 runes",
+		}
+		if !all {
+			return err
+		}
+		errors = append(errors, err)
+	}
+
+	if utf8.RuneCountInString(m.GetPageToken()) > 100 {
+		err := ListApiKeysRequestValidationError{
+			field:  "PageToken",
+			reason: "value length must be at most 100 runes",
+		}
+		if !all {
+			return err
+		}
+		errors = append(errors, err)
+	}
+
+	if val := m.GetPageSize(); val < 0 || val > 500 {
+		err := ListApiKeysRequestValidationError{
+			field:  "PageSize",
+			reason: "value must be inside range [0, 500]",
+		}
+		if !all {
+			return err
+		}
+		errors = append(errors, err)
+	}
+
 	if len(errors) > 0 {
 		return ListApiKeysRequestMultiError(errors)
 	}
@@ -2580,6 +2626,8 @@ func (m *ListApiKeysResponse) validate(all bool) error {
 		}
 
 	}
+
+	// no validation rules for NextPageToken
 
 	if len(errors) > 0 {
 		return ListApiKeysResponseMultiError(errors)
@@ -3517,6 +3565,8 @@ func (m *GetConfigRequest) validate(all bool) error {
 	}
 
 	var errors []error
+
+	// no validation rules for WithoutMembers
 
 	if len(errors) > 0 {
 		return GetConfigRequestMultiError(errors)

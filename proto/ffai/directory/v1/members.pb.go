@@ -154,9 +154,14 @@ func (x *MemberDetails) GetManageable() bool {
 	return false
 }
 
-// ListMembersRequest is empty.
+// ListMembersRequest is a page of 100.
 type ListMembersRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Text to find in an email, a name, a role or a group's name.
+	Query     string `protobuf:"bytes,1,opt,name=query,proto3" json:"query,omitempty"`
+	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Everyone who is not deactivated, in one answer, with only email and manageable.
+	NamesOnly     bool `protobuf:"varint,3,opt,name=names_only,json=namesOnly,proto3" json:"names_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -191,12 +196,34 @@ func (*ListMembersRequest) Descriptor() ([]byte, []int) {
 	return file_ffai_directory_v1_members_proto_rawDescGZIP(), []int{1}
 }
 
+func (x *ListMembersRequest) GetQuery() string {
+	if x != nil {
+		return x.Query
+	}
+	return ""
+}
+
+func (x *ListMembersRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListMembersRequest) GetNamesOnly() bool {
+	if x != nil {
+		return x.NamesOnly
+	}
+	return false
+}
+
 // ListMembersResponse carries the people, without service accounts.
 type ListMembersResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Members []*MemberDetails       `protobuf:"bytes,1,rep,name=members,proto3" json:"members,omitempty"`
 	// Emails of removed or deactivated members who still own something.
 	FormerOwners  []string `protobuf:"bytes,2,rep,name=former_owners,json=formerOwners,proto3" json:"former_owners,omitempty"`
+	NextPageToken string   `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -243,6 +270,13 @@ func (x *ListMembersResponse) GetFormerOwners() []string {
 		return x.FormerOwners
 	}
 	return nil
+}
+
+func (x *ListMembersResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
 }
 
 // RoleDetails describes a role.
@@ -805,11 +839,17 @@ const file_ffai_directory_v1_members_proto_rawDesc = "" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\x0elastSignInTime\x12\x1e\n" +
 	"\n" +
 	"manageable\x18\v \x01(\bR\n" +
-	"manageable\"\x14\n" +
-	"\x12ListMembersRequest\"v\n" +
+	"manageable\"|\n" +
+	"\x12ListMembersRequest\x12\x1e\n" +
+	"\x05query\x18\x01 \x01(\tB\b\xfaB\x05r\x03\x18\xfe\x01R\x05query\x12'\n" +
+	"\n" +
+	"page_token\x18\x02 \x01(\tB\b\xfaB\x05r\x03\x18\xfe\x01R\tpageToken\x12\x1d\n" +
+	"\n" +
+	"names_only\x18\x03 \x01(\bR\tnamesOnly\"\x9e\x01\n" +
 	"\x13ListMembersResponse\x12:\n" +
 	"\amembers\x18\x01 \x03(\v2 .ffai.directory.v1.MemberDetailsR\amembers\x12#\n" +
-	"\rformer_owners\x18\x02 \x03(\tR\fformerOwners\"s\n" +
+	"\rformer_owners\x18\x02 \x03(\tR\fformerOwners\x12&\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"s\n" +
 	"\vRoleDetails\x12+\n" +
 	"\x04role\x18\x01 \x01(\v2\x17.ffai.directory.v1.RoleR\x04role\x12\x19\n" +
 	"\bbuilt_in\x18\x02 \x01(\bR\abuiltIn\x12\x1c\n" +

@@ -231,6 +231,30 @@ func (m *ListMembersRequest) validate(all bool) error {
 
 	var errors []error
 
+	if utf8.RuneCountInString(m.GetQuery()) > 254 {
+		err := ListMembersRequestValidationError{
+			field:  "Query",
+			reason: "value length must be at most 254 runes",
+		}
+		if !all {
+			return err
+		}
+		errors = append(errors, err)
+	}
+
+	if utf8.RuneCountInString(m.GetPageToken()) > 254 {
+		err := ListMembersRequestValidationError{
+			field:  "PageToken",
+			reason: "value length must be at most 254 runes",
+		}
+		if !all {
+			return err
+		}
+		errors = append(errors, err)
+	}
+
+	// no validation rules for NamesOnly
+
 	if len(errors) > 0 {
 		return ListMembersRequestMultiError(errors)
 	}
@@ -366,6 +390,8 @@ func (m *ListMembersResponse) validate(all bool) error {
 		}
 
 	}
+
+	// no validation rules for NextPageToken
 
 	if len(errors) > 0 {
 		return ListMembersResponseMultiError(errors)

@@ -98,6 +98,37 @@ func (q *Queries) GetGroup(ctx context.Context, arg GetGroupParams) (DirectoryGr
 	return i, err
 }
 
+const listAllGroupMembers = `-- name: ListAllGroupMembers :many
+SELECT gm.group_id, array_agg(m.email ORDER BY m.email)::text[] AS emails
+FROM directory.group_members gm JOIN directory.members m ON m.org_id = gm.org_id AND m.user_id = gm.user_id
+WHERE gm.org_id = $1 AND NOT gm.claimed GROUP BY gm.group_id
+`
+
+type ListAllGroupMembersRow struct {
+	GroupID string
+	Emails  []string
+}
+
+func (q *Queries) ListAllGroupMembers(ctx context.Context, orgID string) ([]ListAllGroupMembersRow, error) {
+	rows, err := q.db.Query(ctx, listAllGroupMembers, orgID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListAllGroupMembersRow
+	for rows.Next() {
+		var i ListAllGroupMembersRow
+		if err := rows.Scan(&i.GroupID, &i.Emails); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listGroupMembers = `-- name: ListGroupMembers :many
 SELECT m.user_id, m.email
 FROM directory.group_members gm JOIN directory.members m ON m.org_id = gm.org_id AND m.user_id = gm.user_id

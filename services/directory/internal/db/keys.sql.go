@@ -298,32 +298,51 @@ func (q *Queries) KeyHolder(ctx context.Context, hash []byte) (KeyHolderRow, err
 }
 
 const listKeys = `-- name: ListKeys :many
-SELECT k.id, k.name, k.kind, k.mcp_only, k.creator, k.created_at, k.expires_at, m.org_id, m.user_id, m.email, m.role, m.assigned_role, m.active, m.display_name, m.user_name, m.external_id, m.profile, m.signed_in_at
+SELECT k.id, k.name, k.kind, k.mcp_only, k.creator, k.created_at, k.expires_at, m.user_id, m.email, m.role, m.assigned_role
 FROM directory.api_keys k JOIN directory.members m ON m.org_id = k.org_id AND m.user_id = k.user_id
 WHERE k.org_id = $1 AND NOT (k.operator AND k.kind = 'key') AND (k.expires_at IS NULL OR k.expires_at > now())
-    AND ($2::boolean OR k.user_id = $3)
-ORDER BY k.created_at DESC
+    AND ($2::boolean OR k.user_id = $3) AND (k.created_at, k.id) < ($4::timestamptz, $5::uuid)
+    AND ($6::text = '' OR k.creator = $6 AND m.email <> $6)
+    AND ($7::text = '' OR strpos(lower(k.name) || ' ' || m.email, lower($7)) > 0)
+ORDER BY k.created_at DESC, k.id DESC LIMIT $8
 `
 
 type ListKeysParams struct {
-	OrgID    string
-	Everyone bool
-	UserID   string
+	OrgID      string
+	Everyone   bool
+	UserID     string
+	BeforeTime time.Time
+	BeforeID   string
+	Creator    string
+	Query      string
+	Most       int32
 }
 
 type ListKeysRow struct {
-	ID              string
-	Name            string
-	Kind            string
-	McpOnly         bool
-	Creator         string
-	CreatedAt       time.Time
-	ExpiresAt       pgtype.Timestamptz
-	DirectoryMember DirectoryMember
+	ID           string
+	Name         string
+	Kind         string
+	McpOnly      bool
+	Creator      string
+	CreatedAt    time.Time
+	ExpiresAt    pgtype.Timestamptz
+	UserID       string
+	Email        string
+	Role         string
+	AssignedRole string
 }
 
 func (q *Queries) ListKeys(ctx context.Context, arg ListKeysParams) ([]ListKeysRow, error) {
-	rows, err := q.db.Query(ctx, listKeys, arg.OrgID, arg.Everyone, arg.UserID)
+	rows, err := q.db.Query(ctx, listKeys,
+		arg.OrgID,
+		arg.Everyone,
+		arg.UserID,
+		arg.BeforeTime,
+		arg.BeforeID,
+		arg.Creator,
+		arg.Query,
+		arg.Most,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -339,17 +358,10 @@ func (q *Queries) ListKeys(ctx context.Context, arg ListKeysParams) ([]ListKeysR
 			&i.Creator,
 			&i.CreatedAt,
 			&i.ExpiresAt,
-			&i.DirectoryMember.OrgID,
-			&i.DirectoryMember.UserID,
-			&i.DirectoryMember.Email,
-			&i.DirectoryMember.Role,
-			&i.DirectoryMember.AssignedRole,
-			&i.DirectoryMember.Active,
-			&i.DirectoryMember.DisplayName,
-			&i.DirectoryMember.UserName,
-			&i.DirectoryMember.ExternalID,
-			&i.DirectoryMember.Profile,
-			&i.DirectoryMember.SignedInAt,
+			&i.UserID,
+			&i.Email,
+			&i.Role,
+			&i.AssignedRole,
 		); err != nil {
 			return nil, err
 		}

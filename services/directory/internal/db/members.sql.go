@@ -119,10 +119,9 @@ func (q *Queries) FindMembers(ctx context.Context, arg FindMembersParams) ([]Fin
 }
 
 const formerOwners = `-- name: FormerOwners :many
-(SELECT p.owner FROM directory.projects p WHERE p.org_id = $1
-UNION SELECT a.owner FROM directory.service_accounts a WHERE a.org_id = $1)
-EXCEPT SELECT m.email FROM directory.members m WHERE m.org_id = $1 AND m.active
-ORDER BY 1
+SELECT o.owner FROM (
+    SELECT p.owner FROM directory.projects p WHERE p.org_id = $1 UNION SELECT a.owner FROM directory.service_accounts a WHERE a.org_id = $1) o
+WHERE NOT EXISTS (SELECT FROM directory.members m WHERE m.org_id = $1 AND m.email = o.owner AND m.active) ORDER BY 1
 `
 
 func (q *Queries) FormerOwners(ctx context.Context, orgID string) ([]string, error) {
@@ -225,14 +224,28 @@ func (q *Queries) KnownUsers(ctx context.Context, arg KnownUsersParams) ([]strin
 
 const listMemberDetails = `-- name: ListMemberDetails :many
 SELECT m.org_id, m.user_id, m.email, m.role, m.assigned_role, m.active, m.display_name, m.user_name, m.external_id, m.profile, m.signed_in_at, c.expires_at AS invited_until,
-    EXISTS (SELECT FROM directory.passwords p WHERE p.org_id = m.org_id AND p.user_id = m.user_id) AS has_password,
+    EXISTS (SELECT FROM directory.passwords p WHERE p.org_id = m.org_id AND p.user_id = m.user_id OFFSET 0) AS has_password,
     ARRAY(SELECT DISTINCT g.name FROM directory.group_members gm
         JOIN directory.groups g ON g.org_id = gm.org_id AND g.id = gm.group_id
         WHERE gm.org_id = m.org_id AND gm.user_id = m.user_id ORDER BY g.name)::text[] AS groups
 FROM directory.members m
 LEFT JOIN directory.codes c ON c.org_id = m.org_id AND c.user_id = m.user_id AND c.kind = 'invitation' AND c.expires_at > now()
-WHERE m.org_id = $1 ORDER BY m.email
+WHERE m.org_id = $1 AND m.user_id = ANY (ARRAY(
+    SELECT p.user_id FROM directory.members p
+    WHERE p.org_id = $1 AND p.email > $2 AND p.email NOT LIKE '%@service.invalid'
+        AND (strpos(p.email || ' ' || lower(p.display_name || ' ' || p.role), lower($3::text)) > 0 OR p.user_id IN (
+            SELECT gm.user_id FROM directory.groups g JOIN directory.group_members gm ON gm.org_id = g.org_id AND gm.group_id = g.id
+            WHERE g.org_id = $1 AND strpos(lower(g.name), lower($3::text)) > 0))
+    ORDER BY p.email LIMIT $4))
+ORDER BY m.email
 `
+
+type ListMemberDetailsParams struct {
+	OrgID string
+	After string
+	Query string
+	Most  int32
+}
 
 type ListMemberDetailsRow struct {
 	DirectoryMember DirectoryMember
@@ -241,8 +254,13 @@ type ListMemberDetailsRow struct {
 	Groups          []string
 }
 
-func (q *Queries) ListMemberDetails(ctx context.Context, orgID string) ([]ListMemberDetailsRow, error) {
-	rows, err := q.db.Query(ctx, listMemberDetails, orgID)
+func (q *Queries) ListMemberDetails(ctx context.Context, arg ListMemberDetailsParams) ([]ListMemberDetailsRow, error) {
+	rows, err := q.db.Query(ctx, listMemberDetails,
+		arg.OrgID,
+		arg.After,
+		arg.Query,
+		arg.Most,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -265,6 +283,42 @@ func (q *Queries) ListMemberDetails(ctx context.Context, orgID string) ([]ListMe
 			&i.InvitedUntil,
 			&i.HasPassword,
 			&i.Groups,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listMemberRoles = `-- name: ListMemberRoles :many
+SELECT email, role, assigned_role, active FROM directory.members WHERE org_id = $1 ORDER BY email
+`
+
+type ListMemberRolesRow struct {
+	Email        string
+	Role         string
+	AssignedRole string
+	Active       bool
+}
+
+func (q *Queries) ListMemberRoles(ctx context.Context, orgID string) ([]ListMemberRolesRow, error) {
+	rows, err := q.db.Query(ctx, listMemberRoles, orgID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListMemberRolesRow
+	for rows.Next() {
+		var i ListMemberRolesRow
+		if err := rows.Scan(
+			&i.Email,
+			&i.Role,
+			&i.AssignedRole,
+			&i.Active,
 		); err != nil {
 			return nil, err
 		}
@@ -351,6 +405,64 @@ func (q *Queries) ListOwned(ctx context.Context, arg ListOwnedParams) ([]ListOwn
 	return items, nil
 }
 
+const listPeople = `-- name: ListPeople :many
+WITH people AS (
+    SELECT p.email FROM directory.members p WHERE p.org_id = $1 AND p.email NOT LIKE '%@service.invalid' AND p.email <> $4 ORDER BY p.email)
+SELECT m.org_id, m.user_id, m.email, m.role, m.assigned_role, m.active, m.display_name, m.user_name, m.external_id, m.profile, m.signed_in_at, (SELECT count(*) FROM people)::integer AS total FROM directory.members m
+WHERE m.org_id = $1 AND m.email = ANY (ARRAY(SELECT email FROM people OFFSET $2::bigint LIMIT $3::bigint)) ORDER BY m.email
+`
+
+type ListPeopleParams struct {
+	OrgID    string
+	Skipped  int64
+	Most     int64
+	Operator string
+}
+
+type ListPeopleRow struct {
+	DirectoryMember DirectoryMember
+	Total           int32
+}
+
+// A page of the members whom SCIM is shown, and how many there are in all.
+func (q *Queries) ListPeople(ctx context.Context, arg ListPeopleParams) ([]ListPeopleRow, error) {
+	rows, err := q.db.Query(ctx, listPeople,
+		arg.OrgID,
+		arg.Skipped,
+		arg.Most,
+		arg.Operator,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListPeopleRow
+	for rows.Next() {
+		var i ListPeopleRow
+		if err := rows.Scan(
+			&i.DirectoryMember.OrgID,
+			&i.DirectoryMember.UserID,
+			&i.DirectoryMember.Email,
+			&i.DirectoryMember.Role,
+			&i.DirectoryMember.AssignedRole,
+			&i.DirectoryMember.Active,
+			&i.DirectoryMember.DisplayName,
+			&i.DirectoryMember.UserName,
+			&i.DirectoryMember.ExternalID,
+			&i.DirectoryMember.Profile,
+			&i.DirectoryMember.SignedInAt,
+			&i.Total,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listServiceAccounts = `-- name: ListServiceAccounts :many
 SELECT m.email, m.role, a.description, a.owner
 FROM directory.service_accounts a JOIN directory.members m ON m.org_id = a.org_id AND m.user_id = a.user_id
@@ -390,9 +502,7 @@ func (q *Queries) ListServiceAccounts(ctx context.Context, orgID string) ([]List
 }
 
 const membersNamed = `-- name: MembersNamed :many
-SELECT org_id, user_id, email, role, assigned_role, active, display_name, user_name, external_id, profile, signed_in_at FROM directory.members
-WHERE org_id = $1 AND (email = lower($2::text) OR lower(user_name) = lower($2::text) OR external_id = $2::text)
-ORDER BY email
+SELECT org_id, user_id, email, role, assigned_role, active, display_name, user_name, external_id, profile, signed_in_at FROM directory.members WHERE org_id = $1 AND user_id = ANY (ARRAY(SELECT directory.members_named($2::text))) ORDER BY email
 `
 
 type MembersNamedParams struct {

@@ -120,6 +120,37 @@ func (q *Queries) GetProject(ctx context.Context, arg GetProjectParams) (Directo
 	return i, err
 }
 
+const listAllProjectMembers = `-- name: ListAllProjectMembers :many
+SELECT pm.project_id, array_agg(m.email ORDER BY m.email)::text[] AS emails
+FROM directory.project_members pm JOIN directory.members m ON m.org_id = pm.org_id AND m.user_id = pm.user_id
+WHERE pm.org_id = $1 AND pm.by_admin GROUP BY pm.project_id
+`
+
+type ListAllProjectMembersRow struct {
+	ProjectID string
+	Emails    []string
+}
+
+func (q *Queries) ListAllProjectMembers(ctx context.Context, orgID string) ([]ListAllProjectMembersRow, error) {
+	rows, err := q.db.Query(ctx, listAllProjectMembers, orgID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListAllProjectMembersRow
+	for rows.Next() {
+		var i ListAllProjectMembersRow
+		if err := rows.Scan(&i.ProjectID, &i.Emails); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listProjectMembers = `-- name: ListProjectMembers :many
 SELECT m.user_id, m.email, m.display_name
 FROM directory.project_members pm JOIN directory.members m ON m.org_id = pm.org_id AND m.user_id = pm.user_id

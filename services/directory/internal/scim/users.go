@@ -114,6 +114,19 @@ func (u users) Get(r *http.Request, id string) (library.Resource, error) {
 }
 
 func (u users) GetAll(r *http.Request, params library.ListRequestParams) (library.Page, error) {
+	if params.FilterValidator == nil && params.Count > 0 {
+		rows, err := u.In(orgOf(r)).ListPeople(r.Context(), db.ListPeopleParams{
+			OrgID: orgOf(r), Operator: roster.OperatorEmail, Skipped: int64(max(params.StartIndex-1, 0)), Most: int64(params.Count),
+		})
+		var found library.Page
+		for _, row := range rows {
+			found.TotalResults, found.Resources = int(row.Total), append(found.Resources, userResource(row.DirectoryMember))
+		}
+		// An empty page has no row to carry the total.
+		if len(rows) > 0 || err != nil {
+			return found, explain(r, "", err)
+		}
+	}
 	members, err := u.candidates(r, params)
 	var all []library.Resource
 	for _, member := range members {

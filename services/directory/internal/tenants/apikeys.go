@@ -3,7 +3,11 @@ package tenants
 import (
 	"cmp"
 	"context"
+	"strings"
+	"time"
 
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -11,6 +15,8 @@ import (
 
 	"github.com/ffai/ffai/libs/fault"
 	"github.com/ffai/ffai/libs/identity"
+	"github.com/ffai/ffai/libs/store"
+	"github.com/ffai/ffai/libs/text"
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
 	"github.com/ffai/ffai/services/directory/internal/db"
 	"github.com/ffai/ffai/services/directory/internal/entry"
@@ -58,6 +64,7 @@ func nextKeyHolder(ctx context.Context, e *roster.Edit, email string) (roster.Me
 
 // ListApiKeys implements DirectoryService.
 func (s *Server) ListApiKeys(ctx context.Context, req *directoryv1.ListApiKeysRequest) (*directoryv1.ListApiKeysResponse, error) {
+	pageSize := cmp.Or(req.GetPageSize(), 200)
 	orgID, err := s.OrgNamed(ctx, req.GetOrg())
 	if err != nil {
 		return nil, err
@@ -67,12 +74,32 @@ func (s *Server) ListApiKeys(ctx context.Context, req *directoryv1.ListApiKeysRe
 		return nil, err
 	}
 	user := identity.From(ctx)
-	rows, err := s.In(orgID).ListKeys(ctx, db.ListKeysParams{OrgID: orgID, UserID: user.UserID, Everyone: user.Can(identity.ConfigManage)})
+	params := db.ListKeysParams{
+		OrgID: orgID, UserID: user.UserID, Everyone: user.Can(identity.ConfigManage) && !req.GetMine(), Most: pageSize + 1,
+		Query: text.Storable(strings.TrimSpace(req.GetQuery())), Creator: text.Storable(roster.NormalEmail(req.GetCreator())),
+		BeforeTime: time.Now().AddDate(1, 0, 0), BeforeID: uuid.Nil.String(),
+	}
+	if token := req.GetPageToken(); token != "" {
+		moment, id, _ := strings.Cut(token, "_")
+		if params.BeforeTime, err = time.Parse(time.RFC3339Nano, moment); err != nil || len(id) != len(params.BeforeID) || uuid.Validate(id) != nil {
+			return nil, fault.Invalid("pageToken", "is not the nextPageToken of an earlier answer")
+		}
+		params.BeforeID = id
+	}
+	var rows []db.ListKeysRow
+	err = s.DB.Planned(ctx, store.Scope{OrgID: orgID}, func(tx pgx.Tx) (err error) {
+		rows, err = db.New(tx).ListKeys(ctx, params)
+		return err
+	})
 	resp := new(directoryv1.ListApiKeysResponse)
+	if len(rows) > int(pageSize) {
+		last := rows[pageSize-1]
+		rows, resp.NextPageToken = rows[:pageSize], last.CreatedAt.UTC().Format(time.RFC3339Nano)+"_"+last.ID
+	}
 	for _, row := range rows {
-		if roles.CheckKeyAuthority(user, row.DirectoryMember) == nil {
+		if roles.CheckKeyAuthority(user, roster.Member{UserID: row.UserID, Email: row.Email, Role: row.Role, AssignedRole: row.AssignedRole}) == nil {
 			resp.Keys = append(resp.Keys, &directoryv1.ApiKey{
-				Id: row.ID, User: row.DirectoryMember.Email, Name: row.Name, Kind: row.Kind, McpOnly: row.McpOnly, Creator: row.Creator, Current: row.ID == user.KeyID,
+				Id: row.ID, User: row.Email, Name: row.Name, Kind: row.Kind, McpOnly: row.McpOnly, Creator: row.Creator, Current: row.ID == user.KeyID,
 				CreateTime: timestamppb.New(row.CreatedAt), ExpireTime: optionalTime(row.ExpiresAt),
 			})
 		}

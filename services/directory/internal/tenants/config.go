@@ -14,15 +14,18 @@ import (
 )
 
 // GetConfig implements DirectoryService.
-func (s *Server) GetConfig(ctx context.Context, _ *directoryv1.GetConfigRequest) (*directoryv1.GetConfigResponse, error) {
+func (s *Server) GetConfig(ctx context.Context, req *directoryv1.GetConfigRequest) (*directoryv1.GetConfigResponse, error) {
 	user, resp := identity.From(ctx), new(directoryv1.GetConfigResponse)
 	err := s.Edit(ctx, user.OrgID, func(e *roster.Edit) error {
 		var errs [6]error
 		var providers []roster.Provider
-		resp.Members, errs[0] = listMembers(ctx, e.Queries, user.OrgID)
+		withMembers := !req.GetWithoutMembers()
+		if withMembers {
+			resp.Members, errs[0] = listMembers(ctx, e.Queries, user.OrgID)
+		}
 		resp.ServiceAccounts, errs[1] = listServiceAccounts(ctx, e)
-		resp.Groups, errs[2] = listGroups(ctx, e)
-		resp.Projects, errs[3] = listProjects(ctx, e)
+		resp.Groups, errs[2] = listGroups(ctx, e, withMembers)
+		resp.Projects, errs[3] = listProjects(ctx, e, withMembers)
 		resp.Secrets, errs[4] = e.Shelf.List(ctx)
 		providers, errs[5] = s.Providers(ctx, e.Queries, user.OrgID, e.Org.Name)
 		for _, provider := range providers {
@@ -34,13 +37,13 @@ func (s *Server) GetConfig(ctx context.Context, _ *directoryv1.GetConfigRequest)
 		return cmp.Or(errs[:]...)
 	})
 	if err == nil && user.Can(identity.Operate) {
-		resp.Organizations, err = s.listOrganizations(ctx)
+		resp.Organizations, err = s.listOrganizations(ctx, !req.GetWithoutMembers())
 	}
 	return resp, err
 }
 
 func listMembers(ctx context.Context, queries *db.Queries, orgID string) ([]*directoryv1.Member, error) {
-	rows, err := queries.ListMembers(ctx, orgID)
+	rows, err := queries.ListMemberRoles(ctx, orgID)
 	var members []*directoryv1.Member
 	for _, row := range rows {
 		if !roster.IsService(row.Email) {
@@ -52,7 +55,7 @@ func listMembers(ctx context.Context, queries *db.Queries, orgID string) ([]*dir
 
 // listOrganizations leaves out the members of the caller's own, which the
 // response lists already, so that the response can be applied as it is.
-func (s *Server) listOrganizations(ctx context.Context) (orgs []*directoryv1.Organization, err error) {
+func (s *Server) listOrganizations(ctx context.Context, withMembers bool) (orgs []*directoryv1.Organization, err error) {
 	ids, err := s.In("").ListOrganizationIDs(ctx)
 	if err != nil {
 		return nil, err
@@ -63,7 +66,7 @@ func (s *Server) listOrganizations(ctx context.Context) (orgs []*directoryv1.Org
 			return nil, err
 		}
 		org := &directoryv1.Organization{Name: row.Name, AllowedHosts: row.AllowedHosts}
-		if orgID != identity.From(ctx).OrgID {
+		if withMembers && orgID != identity.From(ctx).OrgID {
 			if org.Members, err = listMembers(ctx, s.In(orgID), orgID); err != nil {
 				return nil, err
 			}

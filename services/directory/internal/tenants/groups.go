@@ -38,18 +38,20 @@ func (a *applier) groups(ctx context.Context, e *roster.Edit, groups []*director
 	return nil
 }
 
-func listGroups(ctx context.Context, e *roster.Edit) (groups []*directoryv1.Group, err error) {
-	rows, err := e.ListGroups(ctx, e.Org.OrgID)
-	for _, row := range rows {
-		members, err := e.ListGroupMembers(ctx, db.ListGroupMembersParams{OrgID: row.OrgID, GroupID: row.ID})
+func listGroups(ctx context.Context, e *roster.Edit, withMembers bool) (groups []*directoryv1.Group, err error) {
+	members := map[string][]string{}
+	if withMembers {
+		lists, err := e.ListAllGroupMembers(ctx, e.Org.OrgID)
 		if err != nil {
 			return nil, err
 		}
-		group := &directoryv1.Group{Name: row.Name, ExternalId: row.ExternalID}
-		for _, member := range members {
-			group.Members = append(group.Members, member.Email)
+		for _, list := range lists {
+			members[list.GroupID] = list.Emails
 		}
-		groups = append(groups, group)
+	}
+	rows, err := e.ListGroups(ctx, e.Org.OrgID)
+	for _, row := range rows {
+		groups = append(groups, &directoryv1.Group{Name: row.Name, ExternalId: row.ExternalID, Members: members[row.ID]})
 	}
 	return groups, err
 }

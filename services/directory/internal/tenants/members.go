@@ -5,12 +5,14 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/ffai/ffai/libs/fault"
 	"github.com/ffai/ffai/libs/identity"
+	"github.com/ffai/ffai/libs/text"
 	auditv1 "github.com/ffai/ffai/proto/ffai/audit/v1"
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
 	"github.com/ffai/ffai/services/directory/internal/db"
@@ -38,26 +40,42 @@ func managed(ctx context.Context, e *roster.Edit, email string) (roster.Member, 
 }
 
 // ListMembers implements MemberService.
-func (s *Server) ListMembers(ctx context.Context, _ *directoryv1.ListMembersRequest) (*directoryv1.ListMembersResponse, error) {
+func (s *Server) ListMembers(ctx context.Context, req *directoryv1.ListMembersRequest) (*directoryv1.ListMembersResponse, error) {
+	const pageSize = 100
 	user, resp := identity.From(ctx), new(directoryv1.ListMembersResponse)
 	queries := s.In(user.OrgID)
 	roles, err := roster.LoadRoles(ctx, queries, user.OrgID)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := queries.ListMemberDetails(ctx, user.OrgID)
+	manageable := func(m roster.Member) bool {
+		return m.Email != roster.OperatorEmail && roles.CheckAuthority(user, m) == nil
+	}
+	if req.GetNamesOnly() {
+		rows, err := queries.ListMemberRoles(ctx, user.OrgID)
+		for _, m := range rows {
+			if m.Active && !roster.IsService(m.Email) {
+				resp.Members = append(resp.Members, &directoryv1.MemberDetails{Email: m.Email, Manageable: manageable(roster.Member{Email: m.Email, Role: m.Role, AssignedRole: m.AssignedRole})})
+			}
+		}
+		return resp, err
+	}
+	rows, err := queries.ListMemberDetails(ctx, db.ListMemberDetailsParams{
+		OrgID: user.OrgID, After: text.Storable(req.GetPageToken()), Query: text.Storable(strings.TrimSpace(req.GetQuery())), Most: pageSize + 1,
+	})
 	if err != nil {
 		return nil, err
 	}
+	if len(rows) > pageSize {
+		rows, resp.NextPageToken = rows[:pageSize], rows[pageSize-1].DirectoryMember.Email
+	}
 	for _, row := range rows {
-		if m := row.DirectoryMember; !roster.IsService(m.Email) {
-			resp.Members = append(resp.Members, &directoryv1.MemberDetails{
-				UserId: m.UserID, Email: m.Email, DisplayName: m.DisplayName, Role: m.Role, State: state(row), Groups: row.Groups,
-				RoleFromProvider: m.Role != m.AssignedRole, HasPassword: row.HasPassword,
-				InvitationExpireTime: optionalTime(row.InvitedUntil), LastSignInTime: optionalTime(m.SignedInAt),
-				Manageable: m.Email != roster.OperatorEmail && roles.CheckAuthority(user, m) == nil,
-			})
-		}
+		m := row.DirectoryMember
+		resp.Members = append(resp.Members, &directoryv1.MemberDetails{
+			UserId: m.UserID, Email: m.Email, DisplayName: m.DisplayName, Role: m.Role, State: state(row), Groups: row.Groups,
+			RoleFromProvider: m.Role != m.AssignedRole, HasPassword: row.HasPassword, Manageable: manageable(m),
+			InvitationExpireTime: optionalTime(row.InvitedUntil), LastSignInTime: optionalTime(m.SignedInAt),
+		})
 	}
 	resp.FormerOwners, err = queries.FormerOwners(ctx, user.OrgID)
 	return resp, err

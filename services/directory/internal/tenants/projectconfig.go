@@ -79,13 +79,21 @@ func (a *applier) project(ctx context.Context, e *roster.Edit, given *directoryv
 	return action, kept, err
 }
 
-func listProjects(ctx context.Context, e *roster.Edit) (projects []*directoryv1.Project, err error) {
+func listProjects(ctx context.Context, e *roster.Edit, withMembers bool) (projects []*directoryv1.Project, err error) {
+	members := map[string][]string{}
+	if withMembers {
+		lists, err := e.ListAllProjectMembers(ctx, e.Org.OrgID)
+		if err != nil {
+			return nil, err
+		}
+		for _, list := range lists {
+			members[list.ProjectID] = list.Emails
+		}
+	}
 	rows, err := e.ListProjects(ctx, e.Org.OrgID)
 	for _, row := range rows {
 		listed := projectEntry(row)
-		if listed.Members, err = e.ProjectMemberEmails(ctx, db.ProjectMemberEmailsParams{OrgID: row.OrgID, ProjectID: row.ID, ByAdmin: true}); err != nil {
-			return nil, err
-		}
+		listed.Members = members[row.ID]
 		projects = append(projects, listed)
 	}
 	return projects, err

@@ -1,9 +1,10 @@
 import { formatCost } from "@ffai/i18n";
 import type { ListApiKeysResponseJson } from "@ffai/protocol/gen/directory/v1/directory";
 import { Gauge, Wallet } from "lucide-react";
-import type { ReactNode } from "react";
+import { useState, type ReactNode } from "react";
+import { withQuery } from "../../platform/api";
 import { useQuery } from "../../platform/query";
-import { Amount, Choice, ConfigPage, Named, useKit, type Column, type Form } from "../admin/kit";
+import { Amount, Choice, ConfigPage, Named, Text, useKit, type Column, type Form } from "../admin/kit";
 import { ModelChoice, optionsOf, useModels, useNames } from "../routing/choices";
 import { sparse } from "../routing/sparse";
 import type { Budget, RateLimit } from "../routing/types";
@@ -86,7 +87,9 @@ function LimitFields({ form: { value, set, bind }, noModel, children }: { form: 
   const names = useNames();
   const models = useModels().data?.details;
   const kind = kindOf(value);
-  const { keys = [] } = useQuery<ListApiKeysResponseJson>(kind === "key" ? "/api/keys" : null).data ?? {};
+  const [search, setSearch] = useState<string>();
+  const { keys = [], nextPageToken } = useQuery<ListApiKeysResponseJson>(kind === "key" ? withQuery("/api/keys", { query: search }) : null).data ?? {};
+  const kit = useKit();
   const named = kind === "key" ? keys.map(({ id = "", name, user }) => ({ value: id, label: [user, name].filter(Boolean).join(" · ") || id })) : kind ? names[kind].map((name) => ({ value: name })) : [];
   const cover = (next: string) => set(Object.fromEntries(kinds.map((other) => [other, other === next ? "*" : undefined])));
   return (
@@ -95,6 +98,7 @@ function LimitFields({ form: { value, set, bind }, noModel, children }: { form: 
         <Choice label={t.covers} options={optionsOf(t.kinds)} value={kind ?? "organization"} onChange={cover} />
         {kind && <Choice label={t.kinds[kind] ?? kind} options={[{ value: "*", label: t.each[kind] }, ...named]} {...bind(kind)} />}
       </div>
+      {kind === "key" && (nextPageToken || search !== undefined) && <Text label={kit.search} value={search} onChange={setSearch} />}
       {kind && value[kind] === "*" && <p className="kit-note">{t.eachHint}</p>}
       <div className="kit-columns">{children}</div>
       <div className="kit-columns">

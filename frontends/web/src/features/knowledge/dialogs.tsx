@@ -23,7 +23,7 @@ export function CollectionDialog({ collection, onSaved, onClose }: { collection?
   const entry = collection?.entry ?? { personal: true };
   const fixed = !!collection && !!(entry.personal || entry.project);
   const projects = useQuery<ListProjectsResponseJson>(collection ? null : "/api/projects").data?.projects ?? [];
-  const groups = useQuery<Directory>(admin && !fixed ? "/api/config/directory" : null).data?.groups ?? [];
+  const groups = useQuery<Directory>(admin && !fixed ? "/api/config/directory?withoutMembers=true" : null).data?.groups ?? [];
   const options = [
     ...(collection ? [] : [{ value: "me", label: t.onlyMe }]),
     ...projects.map(({ name = "" }) => ({ value: inProject + name, label: t.ofProject(name) })),

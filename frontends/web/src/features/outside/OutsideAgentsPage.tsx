@@ -49,7 +49,7 @@ export default function OutsideAgentsPage() {
   const t = useMessages();
   const me = useMe();
   const held = useQuery<ListHeldCallsResponseJson>("/api/mcp/calls");
-  const keys = useQuery<ListApiKeysResponseJson>("/api/keys");
+  const keys = useQuery<ListApiKeysResponseJson>("/api/keys?mine=true&pageSize=500");
   const [adding, setAdding] = useState(false);
   const [answered, setAnswered] = useState(false);
   const { reload } = held;

@@ -1,10 +1,10 @@
 import { defineMessages } from "@ffai/i18n";
-import type { GetConfigResponseJson } from "@ffai/protocol/gen/directory/v1/directory";
 import type { ListProjectsResponseJson } from "@ffai/protocol/gen/directory/v1/projects";
 import { withQuery } from "../../platform/api";
 import { useQuery } from "../../platform/query";
 import { can, useMe } from "../../platform/session";
-import { Choice, type Bound } from "../admin/kit";
+import { Choice, useDirectory, type Bound } from "../admin/kit";
+import { useMemberNames } from "../admin/people/roles";
 import { useSparse } from "./sparse";
 import type { Config, Model } from "./types";
 
@@ -21,12 +21,14 @@ export const namesOf = (entries: { name?: string }[] = []) => entries.map(({ nam
 
 /** What an entry can name. Only an admin is told of people and groups. */
 export function useNames() {
-  const directory = useQuery<GetConfigResponseJson>(can(useMe(), "config.manage") ? "/api/config/directory" : null).data;
+  const admin = can(useMe(), "config.manage");
+  const directory = useDirectory(admin).data;
+  const members = useMemberNames(admin);
   const own = useProjects();
   return {
     project: namesOf(directory?.projects ?? own),
     group: namesOf(directory?.groups),
-    user: directory?.members?.map(({ email = "" }) => email) ?? [],
+    user: members.map(({ email = "" }) => email),
   };
 }
 

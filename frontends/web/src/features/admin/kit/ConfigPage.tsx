@@ -41,7 +41,7 @@ interface Props<T> {
 /** Lists, adds, edits and deletes one kind of named configuration entry. */
 export function ConfigPage<T extends { name?: string }>(props: Props<T>) {
   const { service, kind, words, fixed = [], keyOf = (entry: T) => entry.name ?? "" } = props;
-  const store = typeof service === "string" ? storeOf(service) : service;
+  const store = typeof service === "string" ? storeOf(service, kind) : service;
   const t = useKit();
   const common = useCommon();
   const query = useQuery<Record<string, T[] | undefined>>(store.url);

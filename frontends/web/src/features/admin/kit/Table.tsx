@@ -24,6 +24,11 @@ interface Props<T> {
 
 const pageRows = 100;
 
+export function SearchBox(input: { value: string; onChange: (value: string) => void }) {
+  const t = useKit();
+  return <Input className="kit-search" aria-label={t.search} placeholder={t.search} prefix={<Search size={15} aria-hidden />} maxLength={254} {...input} />;
+}
+
 /** A table that becomes a stack of cards on a phone. */
 export function Table<T>({ label, rows, columns, rowKey, actions, searchIn, empty }: Props<T>) {
   const t = useKit();
@@ -34,9 +39,7 @@ export function Table<T>({ label, rows, columns, rowKey, actions, searchIn, empt
   const found = searchIn && wanted ? rows.filter((row) => searchIn(row).toLowerCase().includes(wanted)) : rows;
   return (
     <>
-      {searchIn && (rows.length > 8 || search) && (
-        <Input className="kit-search" aria-label={t.search} placeholder={t.search} prefix={<Search size={15} aria-hidden />} value={search} onChange={setSearch} />
-      )}
+      {searchIn && (rows.length > 8 || search) && <SearchBox value={search} onChange={setSearch} />}
       <div className="kit-frame">
         <table className="kit-table" aria-label={label}>
           <thead>

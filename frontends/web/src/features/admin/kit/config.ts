@@ -20,10 +20,13 @@ export interface Store {
   remove: (kind: string, key: string) => Promise<unknown>;
 }
 
-export const storeOf = (service: Service): Store => ({
-  url: path`/api/config/${service}`,
+// Members are most of a large organisation's directory, and few pages show them.
+const withoutMembers = "/api/config/directory?withoutMembers=true";
+
+export const storeOf = (service: Service, kind: string): Store => ({
+  url: service === "directory" && !["groups", "projects"].includes(kind) ? withoutMembers : path`/api/config/${service}`,
   apply: (kind, entry) => applyEntry(service, kind, entry),
   remove: (kind, key) => deleteEntry(service, kind, key),
 });
 
-export const useDirectory = () => useQuery<GetConfigResponseJson>("/api/config/directory");
+export const useDirectory = (wanted = true) => useQuery<GetConfigResponseJson>(wanted ? withoutMembers : null);

@@ -7,7 +7,7 @@ export { Dialog, FormDialog, type Bound, type Form } from "./dialogs";
 export { Badge, Copyable, Facts, Named, Notice, RowButton, ShownOnce, Tabs, type Tone } from "./display";
 export { Amount, Checklist, Choice, Lines, NumberInput, Rows, Select, Text, Toggle } from "./inputs";
 export { byCode, useKit } from "./messages";
-export { usePages } from "./pages";
+export { usePages, useSearchedPages } from "./pages";
 export { SecretInput } from "./SecretInput";
 export { Table, type Column } from "./Table";
 export { TestDialog } from "./TestDialog";

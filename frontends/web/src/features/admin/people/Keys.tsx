@@ -4,22 +4,21 @@ import type { ApiKeyJson, ListApiKeysResponseJson } from "@ffai/protocol/gen/dir
 import { KeyRound } from "lucide-react";
 import { useState } from "react";
 import { api, path } from "../../../platform/api";
-import { useQuery } from "../../../platform/query";
 import { signOut, useMe } from "../../../platform/session";
 import { Empty, Loaded, Page } from "../../../ui";
-import { Badge, FormDialog, Named, RowButton, Table, useKit, type Column } from "../kit";
+import { Badge, FormDialog, Named, RowButton, Table, useKit, useSearchedPages, type Column } from "../kit";
 import { useKeyMessages } from "./keyMessages";
 import { NewKey } from "./NewKey";
 
-/** The user's own keys or, given the `holders` that keys can be made for, the organisation's. */
-export function Keys({ holders }: { holders?: string[] }) {
+/** The user's own keys or, with `everyone`, the organisation's. */
+export function Keys({ everyone }: { everyone?: boolean }) {
   const t = useKeyMessages();
   const kit = useKit();
   const me = useMe();
-  const query = useQuery<ListApiKeysResponseJson>("/api/keys");
+  const { query, rows, more, box, noMatch } = useSearchedPages("/api/keys", { mine: !everyone }, (page: ListApiKeysResponseJson) => page.keys);
   const [adding, setAdding] = useState(false);
   const [revoking, setRevoking] = useState<ApiKeyJson>();
-  const title = holders ? t.title : t.ownTitle;
+  const title = everyone ? t.title : t.ownTitle;
 
   async function revoke({ id = "", current }: ApiKeyJson) {
     await api.delete(path`/api/keys/${id}`);
@@ -28,7 +27,7 @@ export function Keys({ holders }: { holders?: string[] }) {
   }
 
   const columns: Column<ApiKeyJson>[] = [
-    { title: kit.name, cell: ({ name, user }) => <Named name={name || t.unnamed} note={holders && user} /> },
+    { title: kit.name, cell: ({ name, user }) => <Named name={name || t.unnamed} note={everyone && user} /> },
     {
       title: t.kind,
       cell: ({ kind = "", mcpOnly, current, expireTime }) => (
@@ -43,28 +42,29 @@ export function Keys({ holders }: { holders?: string[] }) {
     </Button>
   );
   return (
-    <Page title={title} description={holders ? t.description : t.ownDescription} actions={add}>
+    <Page title={title} description={everyone ? t.description : t.ownDescription} actions={add}>
+      {box}
       <Loaded query={query}>
-        {({ keys = [] }) => (
+        {() => (
           <Table
             label={title}
-            rows={keys.filter(({ user }) => holders ?? user === me.email)}
+            rows={rows}
             columns={columns}
             rowKey={({ id }) => id}
-            searchIn={({ name, user }) => `${name} ${user}`}
             actions={(key) => (
               <RowButton danger onClick={() => setRevoking(key)}>
                 {t.revoke}
               </RowButton>
             )}
-            empty={<Empty icon={KeyRound} title={t.empty} />}
+            empty={noMatch ?? <Empty icon={KeyRound} title={t.empty} />}
           />
         )}
       </Loaded>
+      {more}
       {adding && (
         <NewKey
           user={me.email}
-          holders={holders}
+          forAnyone={everyone}
           onClose={() => {
             setAdding(false);
             query.reload();

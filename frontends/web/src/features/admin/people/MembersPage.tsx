@@ -1,17 +1,17 @@
 import { Button } from "@douyinfe/semi-ui";
 import { formatTime } from "@ffai/i18n";
-import type { CreateInvitationResponseJson, MemberDetailsJson } from "@ffai/protocol/gen/directory/v1/members";
+import type { CreateInvitationResponseJson, ListMembersResponseJson, MemberDetailsJson } from "@ffai/protocol/gen/directory/v1/members";
 import { Users } from "lucide-react";
 import { useState } from "react";
 import { api, ApiError, path } from "../../../platform/api";
 import { useAction } from "../../../platform/query";
 import { useMe } from "../../../platform/session";
 import { Empty, FormError, Loaded, Page } from "../../../ui";
-import { applyEntry, Badge, Choice, FormDialog, Named, Notice, RowButton, ShownOnce, Table, Text, useKit, type Column } from "../kit";
+import { applyEntry, Badge, Choice, FormDialog, Named, Notice, RowButton, ShownOnce, Table, Text, useKit, useSearchedPages, type Column } from "../kit";
 import { EraseDialog, RunningErasures, useErasureMessages, useErasures } from "./Erasure";
 import { useMessages } from "./memberMessages";
 import { RemoveDialog } from "./RemoveDialog";
-import { roleName, useMembers, usePeople, useRoleOptions } from "./roles";
+import { roleName, usePeople, useRoleOptions } from "./roles";
 
 type Open = { dialog: "invite" } | { dialog: "role" | "link" | "remove" | "erase"; member: MemberDetailsJson } | { dialog: "transfer"; email: string };
 
@@ -20,7 +20,7 @@ export default function MembersPage() {
   const kit = useKit();
   const people = usePeople();
   const me = useMe();
-  const query = useMembers();
+  const { query, rows, more, box, noMatch } = useSearchedPages("/api/members", {}, (page: ListMembersResponseJson) => page.members);
   const roles = useRoleOptions();
   const erasures = useErasures();
   const { erase } = useErasureMessages();
@@ -39,7 +39,8 @@ export default function MembersPage() {
 
   async function inviteNew({ email, role }: { email: string; role: string }) {
     // Inviting a member again would change their role.
-    if (query.data?.members?.some((member) => member.email === email.trim().toLowerCase())) throw new ApiError(409, { message: t.already });
+    const { members = [] } = await api.get<ListMembersResponseJson>("/api/members?namesOnly=true");
+    if ([...members, ...rows].some((member) => member.email === email.trim().toLowerCase())) throw new ApiError(409, { message: t.already });
     await invite({ email: email.trim(), role });
   }
 
@@ -82,19 +83,20 @@ export default function MembersPage() {
           {t.stillOwns(email)}
         </Notice>
       ))}
+      {box}
       <Loaded query={query}>
-        {({ members = [] }) => (
+        {() => (
           <Table
             label={people.members}
-            rows={members}
+            rows={rows}
             columns={columns}
             actions={actions}
             rowKey={(member) => member.email}
-            searchIn={({ email, displayName, role, groups = [] }) => [email, displayName, role, ...groups].join(" ")}
-            empty={<Empty icon={Users} title={t.empty} />}
+            empty={noMatch ?? <Empty icon={Users} title={t.empty} />}
           />
         )}
       </Loaded>
+      {more}
       {open?.dialog === "invite" && (
         <FormDialog title={t.invite} submitLabel={t.makeLink} initial={{ email: "", role: "member" }} onSubmit={inviteNew} onClose={close}>
           {({ bind }) => (

@@ -1,6 +1,6 @@
 import type { ListApiKeysResponseJson } from "@ffai/protocol/gen/directory/v1/directory";
 import type { ListOwnedResponseJson } from "@ffai/protocol/gen/directory/v1/members";
-import { api, path } from "../../../platform/api";
+import { api, path, withQuery } from "../../../platform/api";
 import { useQuery } from "../../../platform/query";
 import { useMe } from "../../../platform/session";
 import { Loaded } from "../../../ui";
@@ -14,9 +14,9 @@ export function RemoveDialog({ email, gone, onClose }: { email: string; gone?: b
   const kit = useKit();
   const query = useQuery<ListOwnedResponseJson>(path`/api/members/${email}/owned`);
   const heirs = useMemberOptions().filter(({ value }) => value !== email);
-  const keys = useQuery<ListApiKeysResponseJson>(gone ? null : "/api/keys");
+  const keys = useQuery<ListApiKeysResponseJson>(gone ? null : withQuery("/api/keys", { creator: email, pageSize: 500 }));
   // Removal ends their own keys, and not those that they saw as they made them for others.
-  const madeKeys = keys.data?.keys?.filter(({ creator, user }) => creator === email && user !== email) ?? [];
+  const madeKeys = keys.data?.keys ?? [];
 
   async function submit({ to, revoke }: { to: string; revoke: boolean }) {
     if (revoke) await Promise.all(madeKeys.map(({ id = "" }) => api.delete(path`/api/keys/${id}`))).finally(keys.reload);

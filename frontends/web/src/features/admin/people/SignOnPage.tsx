@@ -80,7 +80,7 @@ function Scim({ origin }: { origin: string }) {
   const keys = useKeyMessages();
   const [key, setKey] = useState("");
   const create = useAction(async () => {
-    const { roles = [], serviceAccounts = [] } = await api.get<GetConfigResponseJson>("/api/config/directory");
+    const { roles = [], serviceAccounts = [] } = await api.get<GetConfigResponseJson>("/api/config/directory?withoutMembers=true");
     await api.post("/api/config/directory", {
       roles: roles.some(({ name }) => name === provisioner.name) ? [] : [provisioner],
       serviceAccounts: serviceAccounts.some(({ name }) => name === account.name) ? [] : [account],

@@ -26,7 +26,7 @@ export const useRoles = () => useQuery<ListRolesResponseJson>("/api/roles");
 export const useRoleOptions = () =>
   (useRoles().data?.roles ?? []).map(({ role, grantable }) => ({ value: role?.name ?? "", label: roleName(role?.name), disabled: !grantable }));
 
-export const useMembers = () => useQuery<ListMembersResponseJson>("/api/members");
+/** Everyone who is not deactivated, for choosing among. */
+export const useMemberNames = (wanted = true) => useQuery<ListMembersResponseJson>(wanted ? "/api/members?namesOnly=true" : null).data?.members ?? [];
 
-export const useMemberOptions = () =>
-  (useMembers().data?.members ?? []).filter(({ state }) => state !== "deactivated").map(({ email = "" }) => ({ value: email }));
+export const useMemberOptions = () => useMemberNames().map(({ email = "" }) => ({ value: email }));

@@ -1010,7 +1010,7 @@ export declare type CreateApiKeyResponseJson = {
 export declare const CreateApiKeyResponseSchema: GenMessage<CreateApiKeyResponse, {jsonType: CreateApiKeyResponseJson}>;
 
 /**
- * ListApiKeysRequest names an organisation.
+ * ListApiKeysRequest is one page.
  *
  * @generated from message ffai.directory.v1.ListApiKeysRequest
  */
@@ -1021,10 +1021,43 @@ export declare type ListApiKeysRequest = Message<"ffai.directory.v1.ListApiKeysR
    * @generated from field: string org = 1;
    */
   org: string;
+
+  /**
+   * Only the caller's own.
+   *
+   * @generated from field: bool mine = 2;
+   */
+  mine: boolean;
+
+  /**
+   * Text to find in a key's name or its holder's email.
+   *
+   * @generated from field: string query = 3;
+   */
+  query: string;
+
+  /**
+   * Only those that the member with this email made for others.
+   *
+   * @generated from field: string creator = 4;
+   */
+  creator: string;
+
+  /**
+   * @generated from field: string page_token = 5;
+   */
+  pageToken: string;
+
+  /**
+   * 200 when zero.
+   *
+   * @generated from field: int32 page_size = 6;
+   */
+  pageSize: number;
 };
 
 /**
- * ListApiKeysRequest names an organisation.
+ * ListApiKeysRequest is one page.
  *
  * @generated from message ffai.directory.v1.ListApiKeysRequest
  */
@@ -1035,6 +1068,39 @@ export declare type ListApiKeysRequestJson = {
    * @generated from field: string org = 1;
    */
   org?: string;
+
+  /**
+   * Only the caller's own.
+   *
+   * @generated from field: bool mine = 2;
+   */
+  mine?: boolean;
+
+  /**
+   * Text to find in a key's name or its holder's email.
+   *
+   * @generated from field: string query = 3;
+   */
+  query?: string;
+
+  /**
+   * Only those that the member with this email made for others.
+   *
+   * @generated from field: string creator = 4;
+   */
+  creator?: string;
+
+  /**
+   * @generated from field: string page_token = 5;
+   */
+  pageToken?: string;
+
+  /**
+   * 200 when zero.
+   *
+   * @generated from field: int32 page_size = 6;
+   */
+  pageSize?: number;
 };
 
 /**
@@ -1053,6 +1119,11 @@ export declare type ListApiKeysResponse = Message<"ffai.directory.v1.ListApiKeys
    * @generated from field: repeated ffai.directory.v1.ApiKey keys = 1;
    */
   keys: ApiKey[];
+
+  /**
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
 };
 
 /**
@@ -1065,6 +1136,11 @@ export declare type ListApiKeysResponseJson = {
    * @generated from field: repeated ffai.directory.v1.ApiKey keys = 1;
    */
   keys?: ApiKeyJson[];
+
+  /**
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken?: string;
 };
 
 /**
@@ -1292,19 +1368,31 @@ export declare type ApplyConfigResponseJson = {
 export declare const ApplyConfigResponseSchema: GenMessage<ApplyConfigResponse, {jsonType: ApplyConfigResponseJson}>;
 
 /**
- * GetConfigRequest is empty.
+ * GetConfigRequest says how much.
  *
  * @generated from message ffai.directory.v1.GetConfigRequest
  */
 export declare type GetConfigRequest = Message<"ffai.directory.v1.GetConfigRequest"> & {
+  /**
+   * Leaves out the members, also those of groups and projects. Such an answer is not one to apply.
+   *
+   * @generated from field: bool without_members = 1;
+   */
+  withoutMembers: boolean;
 };
 
 /**
- * GetConfigRequest is empty.
+ * GetConfigRequest says how much.
  *
  * @generated from message ffai.directory.v1.GetConfigRequest
  */
 export declare type GetConfigRequestJson = {
+  /**
+   * Leaves out the members, also those of groups and projects. Such an answer is not one to apply.
+   *
+   * @generated from field: bool without_members = 1;
+   */
+  withoutMembers?: boolean;
 };
 
 /**

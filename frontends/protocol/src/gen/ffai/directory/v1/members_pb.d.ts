@@ -159,19 +159,55 @@ export declare type MemberDetailsJson = {
 export declare const MemberDetailsSchema: GenMessage<MemberDetails, {jsonType: MemberDetailsJson}>;
 
 /**
- * ListMembersRequest is empty.
+ * ListMembersRequest is a page of 100.
  *
  * @generated from message ffai.directory.v1.ListMembersRequest
  */
 export declare type ListMembersRequest = Message<"ffai.directory.v1.ListMembersRequest"> & {
+  /**
+   * Text to find in an email, a name, a role or a group's name.
+   *
+   * @generated from field: string query = 1;
+   */
+  query: string;
+
+  /**
+   * @generated from field: string page_token = 2;
+   */
+  pageToken: string;
+
+  /**
+   * Everyone who is not deactivated, in one answer, with only email and manageable.
+   *
+   * @generated from field: bool names_only = 3;
+   */
+  namesOnly: boolean;
 };
 
 /**
- * ListMembersRequest is empty.
+ * ListMembersRequest is a page of 100.
  *
  * @generated from message ffai.directory.v1.ListMembersRequest
  */
 export declare type ListMembersRequestJson = {
+  /**
+   * Text to find in an email, a name, a role or a group's name.
+   *
+   * @generated from field: string query = 1;
+   */
+  query?: string;
+
+  /**
+   * @generated from field: string page_token = 2;
+   */
+  pageToken?: string;
+
+  /**
+   * Everyone who is not deactivated, in one answer, with only email and manageable.
+   *
+   * @generated from field: bool names_only = 3;
+   */
+  namesOnly?: boolean;
 };
 
 /**
@@ -197,6 +233,11 @@ export declare type ListMembersResponse = Message<"ffai.directory.v1.ListMembers
    * @generated from field: repeated string former_owners = 2;
    */
   formerOwners: string[];
+
+  /**
+   * @generated from field: string next_page_token = 3;
+   */
+  nextPageToken: string;
 };
 
 /**
@@ -216,6 +257,11 @@ export declare type ListMembersResponseJson = {
    * @generated from field: repeated string former_owners = 2;
    */
   formerOwners?: string[];
+
+  /**
+   * @generated from field: string next_page_token = 3;
+   */
+  nextPageToken?: string;
 };
 
 /**
