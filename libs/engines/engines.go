@@ -47,7 +47,8 @@ type Engine struct {
 	Phone bool
 	// NeedsShell says that it reads or writes files through commands.
 	NeedsShell bool
-	// Loads says that its session/resume opens a new session in place of an unknown one, so session/load must be used.
+	// Loads says that its session/resume opens a new session in place of an unknown one, so session/load must be used,
+	// which answers {} for an unknown one.
 	Loads bool
 	// Mode is the ACP session mode to choose, if any.
 	Mode string

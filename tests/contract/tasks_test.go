@@ -109,10 +109,7 @@ func TestAWaitingTaskIsStoredStateAndOutlivesASignInButNotAKey(t *testing.T) {
 		revoke()
 
 		w.Member.Must("POST", path+"/cancel", nil)
-		deployment.Eventually(t, "a cancelled task's cost", func() bool {
-			usage, _ := w.Member.Must("GET", path, nil)["usage"].(object)
-			return usage != nil && usage["costPicoUsd"] != "0"
-		})
+		assert.NotZero(t, w.Member.WatchTask(cancelled).Finish("cancelled").Last().Cost)
 		assert.Equal(t, "idle", w.Member.Must("GET", sessionPath(cancelled), nil)["status"])
 		untilTaskIs(t, w.Member, doomed, "failed")
 		assert.Contains(t, w.Member.Must("GET", doomed, nil)["error"], "revoked")
@@ -122,6 +119,27 @@ func TestAWaitingTaskIsStoredStateAndOutlivesASignInButNotAKey(t *testing.T) {
 		w.Member.WatchTask(kept).Finish("success")
 		assert.Len(t, w.ran(), 1)
 	})
+}
+
+func TestAnEmployeeHasItsOwnMemoryAndOthersPassItsSleepingTask(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, shared["mesh"](), setup{script: obedient, more: `
+employees: [{name: clerk}, {name: porter}]
+memories: [{name: fruit, scope: agent, target: clerk, description: Counts in dozens, body: Except quinces.}]`})
+	w.Member.Refused(403, "admin", "POST", "/api/memories", object{"entry": object{"scope": "agent", "target": "porter", "name": "a", "description": "b"}})
+	assert.Len(t, w.Member.Must("GET", "/api/memories?scope=agent", nil)["memories"], 1)
+	assert.Contains(t, w.Admin.CLI("", "get", "config").Stdout, "target: clerk")
+	told := func(employee string) string {
+		id, _ := assign(w.Admin, employee, "hello")
+		w.Admin.WatchTask(id).Finish("success")
+		return w.lastRequest().System
+	}
+	id, path := assign(w.Member, "clerk", `do Sleep {"seconds":3000}`)
+	w.Member.WatchTask(id).Until("tool_use")
+	assert.Contains(t, told("clerk"), "Counts in dozens\nExcept quinces.")
+	assert.NotContains(t, told("porter"), "dozens")
+	assert.Equal(t, "running", w.Member.Must("GET", path, nil)["state"])
+	w.Member.Must("POST", path+"/cancel", nil)
 }
 
 func names(offered []fakemodel.Tool) (all []string) {

@@ -18,9 +18,9 @@ import (
 	"github.com/ffai/ffai/tests/workertest"
 )
 
-// fakeEngines lets tests/fakeacp play Codex and Pi on the shared deployments.
+// fakeEngines lets tests/fakeacp play Codex, Pi and Hermes on the shared deployments.
 var fakeEngines = sync.OnceFunc(func() {
-	workertest.InstallFake(&suite, deployment.BuildAlso(&suite, "tests/fakeacp"), enginesFolder(), "codex", "pi")
+	workertest.InstallFake(&suite, deployment.BuildAlso(&suite, "tests/fakeacp"), enginesFolder(), "codex", "pi", "hermes")
 })
 
 func workerWorld(t *testing.T, d *deployment.Deployment, more string) *world {
@@ -139,17 +139,17 @@ func TestAProfileLastsForOneUserAndOneEmployee(t *testing.T) {
 func TestAnUnavailableEngineFailsItsTaskWithTheReason(t *testing.T) {
 	sandboxtest.Need(t)
 	t.Parallel()
-	w := workerWorld(t, shared["mesh"](), "  - {name: absent, engine: hermes}\n  - {name: shelless, engine: codex}")
+	w := workerWorld(t, shared["mesh"](), "  - {name: absent, engine: dsh}\n  - {name: shelless, engine: codex}")
 	state := func(name string) string {
 		return regexp.MustCompile(`(?m)^` + name + ` +\S+ +(\S+)`).FindStringSubmatch(w.Member.CLI("", "engines").Stdout)[1]
 	}
 	failure := func(employee, prompt string) any {
 		return workertest.Give(t, w.Admin, employee, prompt).Until("failed")["error"]
 	}
-	assert.Contains(t, failure("absent", "Hello"), "the engine hermes is unavailable")
+	assert.Contains(t, failure("absent", "Hello"), "the engine dsh is unavailable")
 	assert.Contains(t, failure("shelless", "Hello"), "capability shell")
-	w.Admin.Refused(http.StatusForbidden, "operate", "POST", "/api/engines/hermes/install", object{})
-	w.Admin.Refused(http.StatusBadRequest, "unavailable", "POST", "/api/engines/hermes/probe", object{})
+	w.Admin.Refused(http.StatusForbidden, "operate", "POST", "/api/engines/dsh/install", object{})
+	w.Admin.Refused(http.StatusBadRequest, "unavailable", "POST", "/api/engines/dsh/probe", object{})
 	assert.Empty(t, w.model.Requests())
 
 	assert.Equal(t, "AUTH_REQUIRED", state("pi"))
@@ -167,4 +167,13 @@ func TestAnUnavailableEngineFailsItsTaskWithTheReason(t *testing.T) {
 	assert.Equal(t, "AUTH_REQUIRED", state("pi"))
 	w.Admin.Apply("engines: [{name: pi, disabled: true}]")
 	assert.Contains(t, failure("trusted", "Hello"), "switched it off")
+}
+
+func TestALeaderKeepsASessionForEachConversation(t *testing.T) {
+	sandboxtest.Need(t)
+	t.Parallel()
+	fakeEngines()
+	d := shared["mesh"]()
+	w := newWorld(t, d, setup{script: workertest.Lead})
+	workertest.CheckLeader(t, d, w.Org, w.model)
 }

@@ -126,7 +126,7 @@ func (a *agent) load(session acp.SessionId) (any, *acp.RequestError) {
 			a.tell(acp.UpdateAgentMessageText(said.Content))
 		}
 	}
-	return acp.LoadSessionResponse{}, nil
+	return acp.LoadSessionResponse{Meta: acp.Meta{"found": json.RawMessage("true")}}, nil
 }
 
 func (a *agent) tell(update acp.SessionUpdate) {

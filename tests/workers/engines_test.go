@@ -7,6 +7,7 @@ package workers_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -187,10 +188,19 @@ func (w world) remembers() bool {
 func (w world) resume(t *testing.T) {
 	first := workertest.Give(t, w.Admin, "trusted", w.write("/work/first.txt", "quince"))
 	first.Until("completed")
+	w.Admin.Apply(fmt.Sprintf("employees: [{name: trusted, engine: %s, capabilities: [shell], preset: trusted, model: main/big}]", w.name))
 	second := first.Do("follow-up", object{"prompt": w.run("cat first*")})
 	assert.Contains(t, second.Until("completed")["result"], "quince")
 	assert.True(t, w.remembers(), "the session was not resumed")
 	assert.Len(t, second.Events().Of("tool_use"), 1, "the earlier turn was shown again")
+
+	// Erasing another task empties the profile.
+	other := workertest.Give(t, w.Admin, "trusted", "Say hello.")
+	other.Until("completed")
+	w.Admin.Must("DELETE", other.Path(), nil)
+	third := second.Do("follow-up", object{"prompt": "Say goodbye."})
+	third.Until("completed")
+	assert.Contains(t, third.Events().Of("notification").Last().Content, "starts a new one")
 }
 
 func (w world) cancel(t *testing.T) {
@@ -227,6 +237,11 @@ func TestAWorkerDiesWithItsServiceAndARetryGoesOn(t *testing.T) {
 			w, host := newWorld(t, d, engines[2]), d.Hosts(service)[0]
 			task := workertest.Give(t, w.Admin, "trusted", w.write("/work/first.txt", "quince")+workertest.Hang)
 			deployment.Eventually(t, "the model to hang", func() bool { return len(w.model.Requests()) == 2 })
+			deployment.Eventually(t, "a snapshot with the change", func() bool {
+				found, _ := filepath.Glob(filepath.Join(d.Dir, "workspaces/workers/*", task.ID+".snapshot"))
+				snapshot, _ := os.ReadFile(strings.Join(found, ""))
+				return strings.Contains(string(snapshot), `"Path":"/work/first.txt"`) && strings.Contains(string(snapshot), "toolResult")
+			})
 			host.Kill(t)
 			host.Start(t)
 			host.AwaitReady(t)
@@ -234,11 +249,10 @@ func TestAWorkerDiesWithItsServiceAndARetryGoesOn(t *testing.T) {
 			task.Until("interrupted")
 			assert.Len(t, w.model.Requests(), 2, "it was rerun")
 
-			// A sandbox runner that is killed saves nothing.
 			retried := task.Do("retry", nil)
 			retried.Until("completed")
-			assert.Equal(t, service == "orchestrator", w.remembers())
-			assert.Equal(t, service == "orchestrator", strings.Contains(retried.Diff(), "+quince"))
+			assert.True(t, w.remembers())
+			assert.Contains(t, retried.Diff(), "+quince")
 		})
 	}
 }
@@ -302,4 +316,30 @@ func TestAnOldTaskLeavesItsFollowUpsTheirFiles(t *testing.T) {
 	host.AwaitReady(t)
 	deployment.Eventually(t, "the first to expire", func() bool { return len(w.Admin.Audit("type=task.expired")) == 1 })
 	assert.Contains(t, second.Do("follow-up", object{"prompt": w.run("cat first*")}).Until("completed")["result"], "quince")
+}
+
+func TestHermesLeadsAConversationInOneSession(t *testing.T) {
+	deployment.Use(os.Getenv("FFAI_BINARY"))
+	d := deployment.Mesh(t, deployment.Options{})
+	org, model := d.NewOrg(t, "127.0.0.1"), fakemodel.Start(t, workertest.Lead, fakemodel.Newer())
+	org.Admin.Apply(fmt.Sprintf(`
+providers: [{name: main, protocol: openai-chat, baseUrl: %q, apiKey: sk, models: [{name: big}]}]
+routingRules: [{name: default, model: main/big}]
+planning: {timeoutSeconds: 180}`, model.URL))
+	workertest.CheckLeader(t, d, org, model)
+
+	c := &workertest.Talk{T: t, Deployment: d, Model: model, User: org.Member}
+	c.Say("quince")
+	for _, service := range []string{"orchestrator", "sandboxrunner"} {
+		host := d.Hosts(service)[0]
+		host.Kill(t)
+		host.Start(t)
+		host.AwaitReady(t)
+	}
+	deployment.Eventually(t, "the services", func() bool { status, _ := org.Admin.Do("GET", "/api/engines", nil); return status == 200 })
+	org.Admin.Apply("engines: [{name: hermes, model: main/big}]")
+	assert.Equal(t, "ok resumed: quince", c.Say("pear"))
+	org.Admin.Must("POST", "/api/members/"+org.Member.Email+"/erase", object{"reason": "They asked."})
+	deployment.Eventually(t, "the person's erasure", func() bool { return c.Home() == "" })
+	assert.Empty(t, model.Refusals())
 }

@@ -36,6 +36,8 @@ CREATE TABLE orchestrator.tasks (
     holder         uuid,
     -- It needs a holder although it is not running: its session has moved on, or it was cancelled while nobody held it.
     stirred        boolean NOT NULL DEFAULT false,
+    -- It is running, but only waits: for a time, a device or a pause's end.
+    idle           boolean NOT NULL DEFAULT false,
     -- Rises whenever the worker must stop or has been replaced. Only the latest may write.
     epoch          integer NOT NULL DEFAULT 0,
     -- How often it has been resumed.
@@ -80,6 +82,7 @@ CREATE TABLE orchestrator.tasks (
 );
 CREATE INDEX ON orchestrator.tasks (lane, seq) WHERE state = 'queued';
 CREATE INDEX ON orchestrator.tasks (org_id, user_id, phone, seq) WHERE state = 'queued' AND phone <> '';
+CREATE INDEX ON orchestrator.tasks (user_id, phone) WHERE phone <> '' AND (holder IS NOT NULL OR stirred OR state IN ('running', 'waiting_approval', 'paused'));
 CREATE INDEX ON orchestrator.tasks (lane) WHERE holder IS NOT NULL OR stirred OR state = 'running';
 CREATE INDEX ON orchestrator.tasks (lane, user_id) WHERE holder IS NOT NULL OR stirred OR state IN ('running', 'waiting_approval', 'paused');
 CREATE INDEX ON orchestrator.tasks (org_id, user_id, state, seq) WHERE NOT erased;
@@ -161,8 +164,13 @@ LANGUAGE sql STABLE SET search_path = pg_catalog AS $$
     AND NOT (t.state = 'running' AND t.engine <> 'ffai' AND (t.holder IS NULL OR t.anchor = '') AND orchestrator.held_back(t.org_id, t.email, paused))
 $$;
 
+CREATE FUNCTION orchestrator.phone_taken(owner uuid, name text) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (SELECT FROM orchestrator.tasks WHERE user_id = owner AND phone = name
+        AND phone <> '' AND (holder IS NOT NULL OR stirred OR state IN ('running', 'waiting_approval', 'paused')))
+$$;
+
 -- The task that a lane may start now, if any. A lane that is no employee's is a user's.
--- A task that waits for its owner leaves its place to other people's, and keeps it against its owner's own.
+-- A task that waits leaves its place to other people's, and keeps it against its owner's own. A phone serves one task at a time.
 CREATE FUNCTION orchestrator.next_task(of_lane uuid, per_user integer, held text[]) RETURNS TABLE (id uuid, seq bigint)
 LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_column
@@ -170,7 +178,7 @@ DECLARE
     places integer := coalesce((SELECT CASE WHEN lifecycle IN ('ready', 'error') THEN concurrency ELSE 0 END FROM orchestrator.employees WHERE id = of_lane), per_user);
     served uuid[];
 BEGIN
-    IF places <= (SELECT count(*) FROM orchestrator.tasks WHERE lane = of_lane AND (holder IS NOT NULL OR stirred OR state = 'running') AND state <> 'waiting_approval') THEN
+    IF places <= (SELECT count(*) FROM orchestrator.tasks WHERE lane = of_lane AND (holder IS NOT NULL OR stirred OR state = 'running') AND state <> 'waiting_approval' AND NOT idle) THEN
         RETURN;
     END IF;
     served := ARRAY(SELECT user_id FROM orchestrator.tasks WHERE lane = of_lane AND (holder IS NOT NULL OR stirred OR state IN ('running', 'waiting_approval', 'paused'))
@@ -178,6 +186,7 @@ BEGIN
     RETURN QUERY SELECT t.id, t.seq FROM orchestrator.tasks t
     WHERE t.lane = of_lane AND t.state = 'queued' AND NOT t.awaits_phone AND t.user_id <> ALL (served) AND NOT orchestrator.held_back(t.org_id, t.email, held)
         AND (t.follows IS NULL OR coalesce((SELECT p.end_time IS NOT NULL AND p.holder IS NULL AND NOT p.stirred FROM orchestrator.tasks p WHERE p.id = t.follows), true))
+        AND (t.phone = '' OR NOT orchestrator.phone_taken(t.user_id, t.phone))
     ORDER BY t.seq LIMIT 1;
 END $$;
 
@@ -222,6 +231,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog SET enable_seqsca
 DECLARE
     one    uuid;
     oldest uuid;
+    wanted record;
 BEGIN
     FOR one IN SELECT DISTINCT unnest(lanes) ORDER BY 1 LOOP
         PERFORM pg_advisory_xact_lock(hashtextextended('lane ' || one, 0));
@@ -236,6 +246,12 @@ BEGIN
         WHILE most > 0 LOOP
             SELECT id INTO oldest FROM orchestrator.next_task(one, per_user, paused || crowded);
             EXIT WHEN oldest IS NULL;
+            SELECT user_id, phone INTO wanted FROM orchestrator.tasks WHERE id = oldest;
+            IF wanted.phone <> '' THEN
+                -- Another lane's claim may be about to take it.
+                EXIT WHEN NOT pg_try_advisory_xact_lock(hashtextextended('phone ' || wanted.user_id || wanted.phone, 0));
+                EXIT WHEN orchestrator.phone_taken(wanted.user_id, wanted.phone);
+            END IF;
             RETURN QUERY UPDATE orchestrator.tasks t SET state = 'running', holder = me, epoch = t.epoch + 1, start_time = (SELECT clock_timestamp())
             WHERE t.id = (SELECT id FROM orchestrator.tasks WHERE id = oldest AND end_time IS NULL FOR NO KEY UPDATE SKIP LOCKED)
             RETURNING t.id, t.org_id, t.user_id, t.lane, t.epoch, false;

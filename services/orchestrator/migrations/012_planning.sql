@@ -21,6 +21,8 @@ CREATE TABLE orchestrator.conversations (
     -- That of its last changed request.
     version     bigint NOT NULL DEFAULT 0,
     update_time timestamptz NOT NULL DEFAULT now(),
+    -- The leader's own session, with digests of what it has been told. NULL until a leader may have kept a home.
+    leader_session bytea,
     UNIQUE (org_id, user_id, chat)
 );
 CREATE INDEX ON orchestrator.conversations (org_id, user_id, update_time);

@@ -20,6 +20,9 @@ SELECT * FROM orchestrator.conversations WHERE org_id = platform.org_id() AND us
 -- name: SaveConversation :exec
 UPDATE orchestrator.conversations SET title = $2, repository = $3, version = $4, update_time = $5 WHERE id = $1;
 
+-- name: SetLeaderSession :exec
+UPDATE orchestrator.conversations SET leader_session = $2 WHERE id = $1;
+
 -- name: DeleteConversation :exec
 DELETE FROM orchestrator.conversations WHERE id = $1;
 

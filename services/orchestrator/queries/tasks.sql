@@ -5,7 +5,7 @@ SELECT * FROM orchestrator.tasks WHERE id = $1;
 SELECT * FROM orchestrator.tasks WHERE org_id = platform.org_id() AND user_id = platform.user_id() AND receipt = $1;
 
 -- name: GetTaskProgress :one
-SELECT state, last_event FROM orchestrator.tasks WHERE id = $1;
+SELECT state, last_event, (holder IS NULL AND NOT stirred)::boolean AS released FROM orchestrator.tasks WHERE id = $1;
 
 -- name: LockTask :one
 SELECT * FROM orchestrator.tasks WHERE id = $1 FOR NO KEY UPDATE;
@@ -42,7 +42,7 @@ UPDATE orchestrator.tasks SET awaits_phone = sqlc.arg(awaits)::boolean WHERE id 
 RETURNING lane;
 
 -- name: PauseTask :exec
-UPDATE orchestrator.tasks SET state = 'paused', stirred = false, epoch = epoch + 1, pause_time = now() WHERE id = $1;
+UPDATE orchestrator.tasks SET state = 'paused', stirred = false, idle = false, epoch = epoch + 1, pause_time = now() WHERE id = $1;
 
 -- name: ResumeTask :exec
 UPDATE orchestrator.tasks SET state = 'running', resumptions = resumptions + 1 WHERE id = $1;
@@ -61,6 +61,9 @@ WHERE id = sqlc.arg(id) AND holder = sqlc.arg(holder);
 
 -- name: RestTask :exec
 UPDATE orchestrator.tasks SET holder = NULL WHERE id = $1 AND epoch = $2 AND state = 'waiting_approval';
+
+-- name: IdleTask :exec
+UPDATE orchestrator.tasks SET idle = $3 WHERE id = $1 AND epoch = $2;
 
 -- name: StirTask :exec
 UPDATE orchestrator.tasks SET stirred = true WHERE id = $1 AND state = 'waiting_approval';

@@ -34,6 +34,10 @@ ORDER BY row_number() OVER (PARTITION BY shelf ORDER BY update_time DESC, id), s
 -- name: SessionsWithMemory :many
 SELECT DISTINCT session FROM workspace.memories WHERE org_id = $1 AND shelf = $2;
 
+-- name: AgentShelves :many
+-- The range is for the index, in any collation.
+SELECT DISTINCT shelf FROM workspace.memories WHERE org_id = $1 AND shelf > 'agent' AND shelf < 'agenu' ORDER BY shelf;
+
 -- name: CountMemories :one
 SELECT count(*) FROM workspace.memories WHERE org_id = $1 AND shelf = $2;
 

@@ -893,9 +893,11 @@ type PlanningAttempt struct {
 	// ready), "failed", "timeout", "invalid" or "interrupted" (by a restart).
 	Outcome string `protobuf:"bytes,3,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	// The advice, the reviewer's reason, or what went wrong.
-	Detail        string                 `protobuf:"bytes,4,opt,name=detail,proto3" json:"detail,omitempty"`
-	StartTime     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
-	DurationMs    int32                  `protobuf:"varint,6,opt,name=duration_ms,json=durationMs,proto3" json:"duration_ms,omitempty"`
+	Detail     string                 `protobuf:"bytes,4,opt,name=detail,proto3" json:"detail,omitempty"`
+	StartTime  *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	DurationMs int32                  `protobuf:"varint,6,opt,name=duration_ms,json=durationMs,proto3" json:"duration_ms,omitempty"`
+	// The leader went on in its own session from the conversation's earlier requests.
+	Resumed       bool `protobuf:"varint,7,opt,name=resumed,proto3" json:"resumed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -970,6 +972,13 @@ func (x *PlanningAttempt) GetDurationMs() int32 {
 		return x.DurationMs
 	}
 	return 0
+}
+
+func (x *PlanningAttempt) GetResumed() bool {
+	if x != nil {
+		return x.Resumed
+	}
+	return false
 }
 
 // RequestConversation is a series of requests, which are planned one at a time.
@@ -2199,7 +2208,7 @@ const file_ffai_orchestrator_v1_planning_proto_rawDesc = "" +
 	"\x0fPlannedSchedule\x12\x14\n" +
 	"\x05title\x18\x01 \x01(\tR\x05title\x12\x16\n" +
 	"\x06prompt\x18\x02 \x01(\tR\x06prompt\x12<\n" +
-	"\x06timing\x18\x03 \x01(\v2$.ffai.orchestrator.v1.ScheduleTimingR\x06timing\"\xd1\x01\n" +
+	"\x06timing\x18\x03 \x01(\v2$.ffai.orchestrator.v1.ScheduleTimingR\x06timing\"\xeb\x01\n" +
 	"\x0fPlanningAttempt\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x12\x1c\n" +
 	"\tcomponent\x18\x02 \x01(\tR\tcomponent\x12\x18\n" +
@@ -2208,7 +2217,8 @@ const file_ffai_orchestrator_v1_planning_proto_rawDesc = "" +
 	"\n" +
 	"start_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x12\x1f\n" +
 	"\vduration_ms\x18\x06 \x01(\x05R\n" +
-	"durationMs\"\xe8\x01\n" +
+	"durationMs\x12\x18\n" +
+	"\aresumed\x18\a \x01(\bR\aresumed\"\xe8\x01\n" +
 	"\x13RequestConversation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x1a\n" +

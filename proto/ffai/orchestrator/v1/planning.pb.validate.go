@@ -1595,6 +1595,8 @@ func (m *PlanningAttempt) validate(all bool) error {
 
 	// no validation rules for DurationMs
 
+	// no validation rules for Resumed
+
 	if len(errors) > 0 {
 		return PlanningAttemptMultiError(errors)
 	}

@@ -823,6 +823,97 @@ func (x *WatchTaskResponse) GetMessages() []*v11.SdkMessage {
 	return nil
 }
 
+// WatchWorkRequest says what to watch.
+type WatchWorkRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The employees' statuses and counts, in place of the caller's own work.
+	Employees     bool `protobuf:"varint,1,opt,name=employees,proto3" json:"employees,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchWorkRequest) Reset() {
+	*x = WatchWorkRequest{}
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchWorkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchWorkRequest) ProtoMessage() {}
+
+func (x *WatchWorkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchWorkRequest.ProtoReflect.Descriptor instead.
+func (*WatchWorkRequest) Descriptor() ([]byte, []int) {
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *WatchWorkRequest) GetEmployees() bool {
+	if x != nil {
+		return x.Employees
+	}
+	return false
+}
+
+// WatchWorkResponse is a heartbeat unless something has changed.
+type WatchWorkResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Changed       bool                   `protobuf:"varint,1,opt,name=changed,proto3" json:"changed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchWorkResponse) Reset() {
+	*x = WatchWorkResponse{}
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchWorkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchWorkResponse) ProtoMessage() {}
+
+func (x *WatchWorkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchWorkResponse.ProtoReflect.Descriptor instead.
+func (*WatchWorkResponse) Descriptor() ([]byte, []int) {
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *WatchWorkResponse) GetChanged() bool {
+	if x != nil {
+		return x.Changed
+	}
+	return false
+}
+
 // AnswerTaskRequest is the owner's decision.
 type AnswerTaskRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -840,7 +931,7 @@ type AnswerTaskRequest struct {
 
 func (x *AnswerTaskRequest) Reset() {
 	*x = AnswerTaskRequest{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[11]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -852,7 +943,7 @@ func (x *AnswerTaskRequest) String() string {
 func (*AnswerTaskRequest) ProtoMessage() {}
 
 func (x *AnswerTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[11]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -865,7 +956,7 @@ func (x *AnswerTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerTaskRequest.ProtoReflect.Descriptor instead.
 func (*AnswerTaskRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{11}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AnswerTaskRequest) GetId() string {
@@ -912,7 +1003,7 @@ type AnswerTaskResponse struct {
 
 func (x *AnswerTaskResponse) Reset() {
 	*x = AnswerTaskResponse{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[12]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -924,7 +1015,7 @@ func (x *AnswerTaskResponse) String() string {
 func (*AnswerTaskResponse) ProtoMessage() {}
 
 func (x *AnswerTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[12]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -937,7 +1028,7 @@ func (x *AnswerTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerTaskResponse.ProtoReflect.Descriptor instead.
 func (*AnswerTaskResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{12}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{14}
 }
 
 // PauseTaskRequest names a task.
@@ -950,7 +1041,7 @@ type PauseTaskRequest struct {
 
 func (x *PauseTaskRequest) Reset() {
 	*x = PauseTaskRequest{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[13]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -962,7 +1053,7 @@ func (x *PauseTaskRequest) String() string {
 func (*PauseTaskRequest) ProtoMessage() {}
 
 func (x *PauseTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[13]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -975,7 +1066,7 @@ func (x *PauseTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseTaskRequest.ProtoReflect.Descriptor instead.
 func (*PauseTaskRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{13}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PauseTaskRequest) GetId() string {
@@ -995,7 +1086,7 @@ type PauseTaskResponse struct {
 
 func (x *PauseTaskResponse) Reset() {
 	*x = PauseTaskResponse{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[14]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +1098,7 @@ func (x *PauseTaskResponse) String() string {
 func (*PauseTaskResponse) ProtoMessage() {}
 
 func (x *PauseTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[14]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +1111,7 @@ func (x *PauseTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseTaskResponse.ProtoReflect.Descriptor instead.
 func (*PauseTaskResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{14}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PauseTaskResponse) GetTask() *Task {
@@ -1040,7 +1131,7 @@ type ResumeTaskRequest struct {
 
 func (x *ResumeTaskRequest) Reset() {
 	*x = ResumeTaskRequest{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[15]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1052,7 +1143,7 @@ func (x *ResumeTaskRequest) String() string {
 func (*ResumeTaskRequest) ProtoMessage() {}
 
 func (x *ResumeTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[15]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1065,7 +1156,7 @@ func (x *ResumeTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeTaskRequest.ProtoReflect.Descriptor instead.
 func (*ResumeTaskRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{15}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ResumeTaskRequest) GetId() string {
@@ -1085,7 +1176,7 @@ type ResumeTaskResponse struct {
 
 func (x *ResumeTaskResponse) Reset() {
 	*x = ResumeTaskResponse{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[16]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1097,7 +1188,7 @@ func (x *ResumeTaskResponse) String() string {
 func (*ResumeTaskResponse) ProtoMessage() {}
 
 func (x *ResumeTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[16]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1110,7 +1201,7 @@ func (x *ResumeTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeTaskResponse.ProtoReflect.Descriptor instead.
 func (*ResumeTaskResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{16}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ResumeTaskResponse) GetTask() *Task {
@@ -1130,7 +1221,7 @@ type CancelTaskRequest struct {
 
 func (x *CancelTaskRequest) Reset() {
 	*x = CancelTaskRequest{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[17]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1142,7 +1233,7 @@ func (x *CancelTaskRequest) String() string {
 func (*CancelTaskRequest) ProtoMessage() {}
 
 func (x *CancelTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[17]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1155,7 +1246,7 @@ func (x *CancelTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelTaskRequest.ProtoReflect.Descriptor instead.
 func (*CancelTaskRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{17}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *CancelTaskRequest) GetId() string {
@@ -1175,7 +1266,7 @@ type CancelTaskResponse struct {
 
 func (x *CancelTaskResponse) Reset() {
 	*x = CancelTaskResponse{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[18]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1187,7 +1278,7 @@ func (x *CancelTaskResponse) String() string {
 func (*CancelTaskResponse) ProtoMessage() {}
 
 func (x *CancelTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[18]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1200,7 +1291,7 @@ func (x *CancelTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelTaskResponse.ProtoReflect.Descriptor instead.
 func (*CancelTaskResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{18}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *CancelTaskResponse) GetTask() *Task {
@@ -1220,7 +1311,7 @@ type RetryTaskRequest struct {
 
 func (x *RetryTaskRequest) Reset() {
 	*x = RetryTaskRequest{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[19]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1232,7 +1323,7 @@ func (x *RetryTaskRequest) String() string {
 func (*RetryTaskRequest) ProtoMessage() {}
 
 func (x *RetryTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[19]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1245,7 +1336,7 @@ func (x *RetryTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryTaskRequest.ProtoReflect.Descriptor instead.
 func (*RetryTaskRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{19}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RetryTaskRequest) GetId() string {
@@ -1265,7 +1356,7 @@ type RetryTaskResponse struct {
 
 func (x *RetryTaskResponse) Reset() {
 	*x = RetryTaskResponse{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[20]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1277,7 +1368,7 @@ func (x *RetryTaskResponse) String() string {
 func (*RetryTaskResponse) ProtoMessage() {}
 
 func (x *RetryTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[20]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1290,7 +1381,7 @@ func (x *RetryTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryTaskResponse.ProtoReflect.Descriptor instead.
 func (*RetryTaskResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{20}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RetryTaskResponse) GetTask() *Task {
@@ -1315,7 +1406,7 @@ type FollowUpTaskRequest struct {
 
 func (x *FollowUpTaskRequest) Reset() {
 	*x = FollowUpTaskRequest{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[21]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1327,7 +1418,7 @@ func (x *FollowUpTaskRequest) String() string {
 func (*FollowUpTaskRequest) ProtoMessage() {}
 
 func (x *FollowUpTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[21]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1340,7 +1431,7 @@ func (x *FollowUpTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowUpTaskRequest.ProtoReflect.Descriptor instead.
 func (*FollowUpTaskRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{21}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *FollowUpTaskRequest) GetId() string {
@@ -1381,7 +1472,7 @@ type FollowUpTaskResponse struct {
 
 func (x *FollowUpTaskResponse) Reset() {
 	*x = FollowUpTaskResponse{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[22]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1393,7 +1484,7 @@ func (x *FollowUpTaskResponse) String() string {
 func (*FollowUpTaskResponse) ProtoMessage() {}
 
 func (x *FollowUpTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[22]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1406,7 +1497,7 @@ func (x *FollowUpTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowUpTaskResponse.ProtoReflect.Descriptor instead.
 func (*FollowUpTaskResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{22}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *FollowUpTaskResponse) GetTask() *Task {
@@ -1426,7 +1517,7 @@ type EraseTaskRequest struct {
 
 func (x *EraseTaskRequest) Reset() {
 	*x = EraseTaskRequest{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[23]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1438,7 +1529,7 @@ func (x *EraseTaskRequest) String() string {
 func (*EraseTaskRequest) ProtoMessage() {}
 
 func (x *EraseTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[23]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1451,7 +1542,7 @@ func (x *EraseTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseTaskRequest.ProtoReflect.Descriptor instead.
 func (*EraseTaskRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{23}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *EraseTaskRequest) GetId() string {
@@ -1470,7 +1561,7 @@ type EraseTaskResponse struct {
 
 func (x *EraseTaskResponse) Reset() {
 	*x = EraseTaskResponse{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[24]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1482,7 +1573,7 @@ func (x *EraseTaskResponse) String() string {
 func (*EraseTaskResponse) ProtoMessage() {}
 
 func (x *EraseTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[24]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1495,7 +1586,7 @@ func (x *EraseTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseTaskResponse.ProtoReflect.Descriptor instead.
 func (*EraseTaskResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{24}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{26}
 }
 
 // AssignTaskRequest describes the work.
@@ -1518,7 +1609,7 @@ type AssignTaskRequest struct {
 
 func (x *AssignTaskRequest) Reset() {
 	*x = AssignTaskRequest{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[25]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1530,7 +1621,7 @@ func (x *AssignTaskRequest) String() string {
 func (*AssignTaskRequest) ProtoMessage() {}
 
 func (x *AssignTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[25]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1543,7 +1634,7 @@ func (x *AssignTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AssignTaskRequest.ProtoReflect.Descriptor instead.
 func (*AssignTaskRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{25}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *AssignTaskRequest) GetEmployee() string {
@@ -1607,7 +1698,7 @@ type AssignTaskResponse struct {
 
 func (x *AssignTaskResponse) Reset() {
 	*x = AssignTaskResponse{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[26]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1619,7 +1710,7 @@ func (x *AssignTaskResponse) String() string {
 func (*AssignTaskResponse) ProtoMessage() {}
 
 func (x *AssignTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[26]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1632,7 +1723,7 @@ func (x *AssignTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AssignTaskResponse.ProtoReflect.Descriptor instead.
 func (*AssignTaskResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{26}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *AssignTaskResponse) GetId() string {
@@ -1661,7 +1752,7 @@ type ReadTaskRequest struct {
 
 func (x *ReadTaskRequest) Reset() {
 	*x = ReadTaskRequest{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[27]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1673,7 +1764,7 @@ func (x *ReadTaskRequest) String() string {
 func (*ReadTaskRequest) ProtoMessage() {}
 
 func (x *ReadTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[27]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1686,7 +1777,7 @@ func (x *ReadTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadTaskRequest.ProtoReflect.Descriptor instead.
 func (*ReadTaskRequest) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{27}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ReadTaskRequest) GetId() string {
@@ -1716,7 +1807,7 @@ type ReadTaskResponse struct {
 
 func (x *ReadTaskResponse) Reset() {
 	*x = ReadTaskResponse{}
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[28]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1728,7 +1819,7 @@ func (x *ReadTaskResponse) String() string {
 func (*ReadTaskResponse) ProtoMessage() {}
 
 func (x *ReadTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[28]
+	mi := &file_ffai_orchestrator_v1_tasks_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1741,7 +1832,7 @@ func (x *ReadTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadTaskResponse.ProtoReflect.Descriptor instead.
 func (*ReadTaskResponse) Descriptor() ([]byte, []int) {
-	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{28}
+	return file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ReadTaskResponse) GetState() string {
@@ -1846,7 +1937,11 @@ const file_ffai_orchestrator_v1_tasks_proto_rawDesc = "" +
 	"\a_follow\"_\n" +
 	"\x11WatchTaskResponse\x12J\n" +
 	"\bmessages\x18\x01 \x03(\v2\x1f.ffai.queryengine.v1.SdkMessageB\r\xfaB\n" +
-	"\x92\x01\a\"\x05\x8a\x01\x02\b\x01R\bmessages\"\xe9\x01\n" +
+	"\x92\x01\a\"\x05\x8a\x01\x02\b\x01R\bmessages\"0\n" +
+	"\x10WatchWorkRequest\x12\x1c\n" +
+	"\temployees\x18\x01 \x01(\bR\temployees\"-\n" +
+	"\x11WatchWorkResponse\x12\x18\n" +
+	"\achanged\x18\x01 \x01(\bR\achanged\"\xe9\x01\n" +
 	"\x11AnswerTaskRequest\x12\x18\n" +
 	"\x02id\x18\x01 \x01(\tB\b\xfaB\x05r\x03\xb0\x01\x01R\x02id\x12*\n" +
 	"\vtool_use_id\x18\x02 \x01(\tB\n" +
@@ -1903,7 +1998,7 @@ const file_ffai_orchestrator_v1_tasks_proto_rawDesc = "" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x16\n" +
 	"\x06result\x18\x02 \x01(\tR\x06result\x12\x14\n" +
 	"\x05error\x18\x03 \x01(\tR\x05error\x12\x10\n" +
-	"\x03url\x18\x04 \x01(\tR\x03url2\xb4\x10\n" +
+	"\x03url\x18\x04 \x01(\tR\x03url2\xbe\x11\n" +
 	"\x13EmployeeTaskService\x12\x8b\x01\n" +
 	"\n" +
 	"CreateTask\x12'.ffai.orchestrator.v1.CreateTaskRequest\x1a(.ffai.orchestrator.v1.CreateTaskResponse\"*\xca\xf3\x18\v\n" +
@@ -1917,7 +2012,9 @@ const file_ffai_orchestrator_v1_tasks_proto_rawDesc = "" +
 	"\vGetTaskDiff\x12(.ffai.orchestrator.v1.GetTaskDiffRequest\x1a).ffai.orchestrator.v1.GetTaskDiffResponse\"+\xca\xf3\x18\v\n" +
 	"\tagent.use\x82\xd3\xe4\x93\x02\x16\x12\x14/api/tasks/{id}/diff\x12\x8d\x01\n" +
 	"\tWatchTask\x12&.ffai.orchestrator.v1.WatchTaskRequest\x1a'.ffai.orchestrator.v1.WatchTaskResponse\"-\xca\xf3\x18\v\n" +
-	"\tagent.use\x82\xd3\xe4\x93\x02\x18\x12\x16/api/tasks/{id}/events0\x01\x12\xa7\x01\n" +
+	"\tagent.use\x82\xd3\xe4\x93\x02\x18\x12\x16/api/tasks/{id}/events0\x01\x12\x87\x01\n" +
+	"\tWatchWork\x12&.ffai.orchestrator.v1.WatchWorkRequest\x1a'.ffai.orchestrator.v1.WatchWorkResponse\"'\xca\xf3\x18\v\n" +
+	"\tagent.use\x82\xd3\xe4\x93\x02\x12\x12\x10/api/work/events0\x01\x12\xa7\x01\n" +
 	"\n" +
 	"AnswerTask\x12'.ffai.orchestrator.v1.AnswerTaskRequest\x1a(.ffai.orchestrator.v1.AnswerTaskResponse\"F\xca\xf3\x18\v\n" +
 	"\tagent.use\x82\xd3\xe4\x93\x02.:\x01*\")/api/tasks/{id}/permissions/{tool_use_id}\x90\x02\x02\x12\x96\x01\n" +
@@ -1955,7 +2052,7 @@ func file_ffai_orchestrator_v1_tasks_proto_rawDescGZIP() []byte {
 	return file_ffai_orchestrator_v1_tasks_proto_rawDescData
 }
 
-var file_ffai_orchestrator_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_ffai_orchestrator_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_ffai_orchestrator_v1_tasks_proto_goTypes = []any{
 	(*Task)(nil),                  // 0: ffai.orchestrator.v1.Task
 	(*CreateTaskRequest)(nil),     // 1: ffai.orchestrator.v1.CreateTaskRequest
@@ -1968,37 +2065,39 @@ var file_ffai_orchestrator_v1_tasks_proto_goTypes = []any{
 	(*GetTaskDiffResponse)(nil),   // 8: ffai.orchestrator.v1.GetTaskDiffResponse
 	(*WatchTaskRequest)(nil),      // 9: ffai.orchestrator.v1.WatchTaskRequest
 	(*WatchTaskResponse)(nil),     // 10: ffai.orchestrator.v1.WatchTaskResponse
-	(*AnswerTaskRequest)(nil),     // 11: ffai.orchestrator.v1.AnswerTaskRequest
-	(*AnswerTaskResponse)(nil),    // 12: ffai.orchestrator.v1.AnswerTaskResponse
-	(*PauseTaskRequest)(nil),      // 13: ffai.orchestrator.v1.PauseTaskRequest
-	(*PauseTaskResponse)(nil),     // 14: ffai.orchestrator.v1.PauseTaskResponse
-	(*ResumeTaskRequest)(nil),     // 15: ffai.orchestrator.v1.ResumeTaskRequest
-	(*ResumeTaskResponse)(nil),    // 16: ffai.orchestrator.v1.ResumeTaskResponse
-	(*CancelTaskRequest)(nil),     // 17: ffai.orchestrator.v1.CancelTaskRequest
-	(*CancelTaskResponse)(nil),    // 18: ffai.orchestrator.v1.CancelTaskResponse
-	(*RetryTaskRequest)(nil),      // 19: ffai.orchestrator.v1.RetryTaskRequest
-	(*RetryTaskResponse)(nil),     // 20: ffai.orchestrator.v1.RetryTaskResponse
-	(*FollowUpTaskRequest)(nil),   // 21: ffai.orchestrator.v1.FollowUpTaskRequest
-	(*FollowUpTaskResponse)(nil),  // 22: ffai.orchestrator.v1.FollowUpTaskResponse
-	(*EraseTaskRequest)(nil),      // 23: ffai.orchestrator.v1.EraseTaskRequest
-	(*EraseTaskResponse)(nil),     // 24: ffai.orchestrator.v1.EraseTaskResponse
-	(*AssignTaskRequest)(nil),     // 25: ffai.orchestrator.v1.AssignTaskRequest
-	(*AssignTaskResponse)(nil),    // 26: ffai.orchestrator.v1.AssignTaskResponse
-	(*ReadTaskRequest)(nil),       // 27: ffai.orchestrator.v1.ReadTaskRequest
-	(*ReadTaskResponse)(nil),      // 28: ffai.orchestrator.v1.ReadTaskResponse
-	(*v1.Usage)(nil),              // 29: ffai.chat.v1.Usage
-	(*timestamppb.Timestamp)(nil), // 30: google.protobuf.Timestamp
-	(*v11.SdkMessage)(nil),        // 31: ffai.queryengine.v1.SdkMessage
+	(*WatchWorkRequest)(nil),      // 11: ffai.orchestrator.v1.WatchWorkRequest
+	(*WatchWorkResponse)(nil),     // 12: ffai.orchestrator.v1.WatchWorkResponse
+	(*AnswerTaskRequest)(nil),     // 13: ffai.orchestrator.v1.AnswerTaskRequest
+	(*AnswerTaskResponse)(nil),    // 14: ffai.orchestrator.v1.AnswerTaskResponse
+	(*PauseTaskRequest)(nil),      // 15: ffai.orchestrator.v1.PauseTaskRequest
+	(*PauseTaskResponse)(nil),     // 16: ffai.orchestrator.v1.PauseTaskResponse
+	(*ResumeTaskRequest)(nil),     // 17: ffai.orchestrator.v1.ResumeTaskRequest
+	(*ResumeTaskResponse)(nil),    // 18: ffai.orchestrator.v1.ResumeTaskResponse
+	(*CancelTaskRequest)(nil),     // 19: ffai.orchestrator.v1.CancelTaskRequest
+	(*CancelTaskResponse)(nil),    // 20: ffai.orchestrator.v1.CancelTaskResponse
+	(*RetryTaskRequest)(nil),      // 21: ffai.orchestrator.v1.RetryTaskRequest
+	(*RetryTaskResponse)(nil),     // 22: ffai.orchestrator.v1.RetryTaskResponse
+	(*FollowUpTaskRequest)(nil),   // 23: ffai.orchestrator.v1.FollowUpTaskRequest
+	(*FollowUpTaskResponse)(nil),  // 24: ffai.orchestrator.v1.FollowUpTaskResponse
+	(*EraseTaskRequest)(nil),      // 25: ffai.orchestrator.v1.EraseTaskRequest
+	(*EraseTaskResponse)(nil),     // 26: ffai.orchestrator.v1.EraseTaskResponse
+	(*AssignTaskRequest)(nil),     // 27: ffai.orchestrator.v1.AssignTaskRequest
+	(*AssignTaskResponse)(nil),    // 28: ffai.orchestrator.v1.AssignTaskResponse
+	(*ReadTaskRequest)(nil),       // 29: ffai.orchestrator.v1.ReadTaskRequest
+	(*ReadTaskResponse)(nil),      // 30: ffai.orchestrator.v1.ReadTaskResponse
+	(*v1.Usage)(nil),              // 31: ffai.chat.v1.Usage
+	(*timestamppb.Timestamp)(nil), // 32: google.protobuf.Timestamp
+	(*v11.SdkMessage)(nil),        // 33: ffai.queryengine.v1.SdkMessage
 }
 var file_ffai_orchestrator_v1_tasks_proto_depIdxs = []int32{
-	29, // 0: ffai.orchestrator.v1.Task.usage:type_name -> ffai.chat.v1.Usage
-	30, // 1: ffai.orchestrator.v1.Task.create_time:type_name -> google.protobuf.Timestamp
-	30, // 2: ffai.orchestrator.v1.Task.start_time:type_name -> google.protobuf.Timestamp
-	30, // 3: ffai.orchestrator.v1.Task.end_time:type_name -> google.protobuf.Timestamp
+	31, // 0: ffai.orchestrator.v1.Task.usage:type_name -> ffai.chat.v1.Usage
+	32, // 1: ffai.orchestrator.v1.Task.create_time:type_name -> google.protobuf.Timestamp
+	32, // 2: ffai.orchestrator.v1.Task.start_time:type_name -> google.protobuf.Timestamp
+	32, // 3: ffai.orchestrator.v1.Task.end_time:type_name -> google.protobuf.Timestamp
 	0,  // 4: ffai.orchestrator.v1.CreateTaskResponse.task:type_name -> ffai.orchestrator.v1.Task
 	0,  // 5: ffai.orchestrator.v1.ListTasksResponse.tasks:type_name -> ffai.orchestrator.v1.Task
 	0,  // 6: ffai.orchestrator.v1.GetTaskResponse.task:type_name -> ffai.orchestrator.v1.Task
-	31, // 7: ffai.orchestrator.v1.WatchTaskResponse.messages:type_name -> ffai.queryengine.v1.SdkMessage
+	33, // 7: ffai.orchestrator.v1.WatchTaskResponse.messages:type_name -> ffai.queryengine.v1.SdkMessage
 	0,  // 8: ffai.orchestrator.v1.PauseTaskResponse.task:type_name -> ffai.orchestrator.v1.Task
 	0,  // 9: ffai.orchestrator.v1.ResumeTaskResponse.task:type_name -> ffai.orchestrator.v1.Task
 	0,  // 10: ffai.orchestrator.v1.CancelTaskResponse.task:type_name -> ffai.orchestrator.v1.Task
@@ -2009,31 +2108,33 @@ var file_ffai_orchestrator_v1_tasks_proto_depIdxs = []int32{
 	5,  // 15: ffai.orchestrator.v1.EmployeeTaskService.GetTask:input_type -> ffai.orchestrator.v1.GetTaskRequest
 	7,  // 16: ffai.orchestrator.v1.EmployeeTaskService.GetTaskDiff:input_type -> ffai.orchestrator.v1.GetTaskDiffRequest
 	9,  // 17: ffai.orchestrator.v1.EmployeeTaskService.WatchTask:input_type -> ffai.orchestrator.v1.WatchTaskRequest
-	11, // 18: ffai.orchestrator.v1.EmployeeTaskService.AnswerTask:input_type -> ffai.orchestrator.v1.AnswerTaskRequest
-	13, // 19: ffai.orchestrator.v1.EmployeeTaskService.PauseTask:input_type -> ffai.orchestrator.v1.PauseTaskRequest
-	15, // 20: ffai.orchestrator.v1.EmployeeTaskService.ResumeTask:input_type -> ffai.orchestrator.v1.ResumeTaskRequest
-	17, // 21: ffai.orchestrator.v1.EmployeeTaskService.CancelTask:input_type -> ffai.orchestrator.v1.CancelTaskRequest
-	19, // 22: ffai.orchestrator.v1.EmployeeTaskService.RetryTask:input_type -> ffai.orchestrator.v1.RetryTaskRequest
-	21, // 23: ffai.orchestrator.v1.EmployeeTaskService.FollowUpTask:input_type -> ffai.orchestrator.v1.FollowUpTaskRequest
-	23, // 24: ffai.orchestrator.v1.EmployeeTaskService.EraseTask:input_type -> ffai.orchestrator.v1.EraseTaskRequest
-	25, // 25: ffai.orchestrator.v1.EmployeeTaskService.AssignTask:input_type -> ffai.orchestrator.v1.AssignTaskRequest
-	27, // 26: ffai.orchestrator.v1.EmployeeTaskService.ReadTask:input_type -> ffai.orchestrator.v1.ReadTaskRequest
-	2,  // 27: ffai.orchestrator.v1.EmployeeTaskService.CreateTask:output_type -> ffai.orchestrator.v1.CreateTaskResponse
-	4,  // 28: ffai.orchestrator.v1.EmployeeTaskService.ListTasks:output_type -> ffai.orchestrator.v1.ListTasksResponse
-	6,  // 29: ffai.orchestrator.v1.EmployeeTaskService.GetTask:output_type -> ffai.orchestrator.v1.GetTaskResponse
-	8,  // 30: ffai.orchestrator.v1.EmployeeTaskService.GetTaskDiff:output_type -> ffai.orchestrator.v1.GetTaskDiffResponse
-	10, // 31: ffai.orchestrator.v1.EmployeeTaskService.WatchTask:output_type -> ffai.orchestrator.v1.WatchTaskResponse
-	12, // 32: ffai.orchestrator.v1.EmployeeTaskService.AnswerTask:output_type -> ffai.orchestrator.v1.AnswerTaskResponse
-	14, // 33: ffai.orchestrator.v1.EmployeeTaskService.PauseTask:output_type -> ffai.orchestrator.v1.PauseTaskResponse
-	16, // 34: ffai.orchestrator.v1.EmployeeTaskService.ResumeTask:output_type -> ffai.orchestrator.v1.ResumeTaskResponse
-	18, // 35: ffai.orchestrator.v1.EmployeeTaskService.CancelTask:output_type -> ffai.orchestrator.v1.CancelTaskResponse
-	20, // 36: ffai.orchestrator.v1.EmployeeTaskService.RetryTask:output_type -> ffai.orchestrator.v1.RetryTaskResponse
-	22, // 37: ffai.orchestrator.v1.EmployeeTaskService.FollowUpTask:output_type -> ffai.orchestrator.v1.FollowUpTaskResponse
-	24, // 38: ffai.orchestrator.v1.EmployeeTaskService.EraseTask:output_type -> ffai.orchestrator.v1.EraseTaskResponse
-	26, // 39: ffai.orchestrator.v1.EmployeeTaskService.AssignTask:output_type -> ffai.orchestrator.v1.AssignTaskResponse
-	28, // 40: ffai.orchestrator.v1.EmployeeTaskService.ReadTask:output_type -> ffai.orchestrator.v1.ReadTaskResponse
-	27, // [27:41] is the sub-list for method output_type
-	13, // [13:27] is the sub-list for method input_type
+	11, // 18: ffai.orchestrator.v1.EmployeeTaskService.WatchWork:input_type -> ffai.orchestrator.v1.WatchWorkRequest
+	13, // 19: ffai.orchestrator.v1.EmployeeTaskService.AnswerTask:input_type -> ffai.orchestrator.v1.AnswerTaskRequest
+	15, // 20: ffai.orchestrator.v1.EmployeeTaskService.PauseTask:input_type -> ffai.orchestrator.v1.PauseTaskRequest
+	17, // 21: ffai.orchestrator.v1.EmployeeTaskService.ResumeTask:input_type -> ffai.orchestrator.v1.ResumeTaskRequest
+	19, // 22: ffai.orchestrator.v1.EmployeeTaskService.CancelTask:input_type -> ffai.orchestrator.v1.CancelTaskRequest
+	21, // 23: ffai.orchestrator.v1.EmployeeTaskService.RetryTask:input_type -> ffai.orchestrator.v1.RetryTaskRequest
+	23, // 24: ffai.orchestrator.v1.EmployeeTaskService.FollowUpTask:input_type -> ffai.orchestrator.v1.FollowUpTaskRequest
+	25, // 25: ffai.orchestrator.v1.EmployeeTaskService.EraseTask:input_type -> ffai.orchestrator.v1.EraseTaskRequest
+	27, // 26: ffai.orchestrator.v1.EmployeeTaskService.AssignTask:input_type -> ffai.orchestrator.v1.AssignTaskRequest
+	29, // 27: ffai.orchestrator.v1.EmployeeTaskService.ReadTask:input_type -> ffai.orchestrator.v1.ReadTaskRequest
+	2,  // 28: ffai.orchestrator.v1.EmployeeTaskService.CreateTask:output_type -> ffai.orchestrator.v1.CreateTaskResponse
+	4,  // 29: ffai.orchestrator.v1.EmployeeTaskService.ListTasks:output_type -> ffai.orchestrator.v1.ListTasksResponse
+	6,  // 30: ffai.orchestrator.v1.EmployeeTaskService.GetTask:output_type -> ffai.orchestrator.v1.GetTaskResponse
+	8,  // 31: ffai.orchestrator.v1.EmployeeTaskService.GetTaskDiff:output_type -> ffai.orchestrator.v1.GetTaskDiffResponse
+	10, // 32: ffai.orchestrator.v1.EmployeeTaskService.WatchTask:output_type -> ffai.orchestrator.v1.WatchTaskResponse
+	12, // 33: ffai.orchestrator.v1.EmployeeTaskService.WatchWork:output_type -> ffai.orchestrator.v1.WatchWorkResponse
+	14, // 34: ffai.orchestrator.v1.EmployeeTaskService.AnswerTask:output_type -> ffai.orchestrator.v1.AnswerTaskResponse
+	16, // 35: ffai.orchestrator.v1.EmployeeTaskService.PauseTask:output_type -> ffai.orchestrator.v1.PauseTaskResponse
+	18, // 36: ffai.orchestrator.v1.EmployeeTaskService.ResumeTask:output_type -> ffai.orchestrator.v1.ResumeTaskResponse
+	20, // 37: ffai.orchestrator.v1.EmployeeTaskService.CancelTask:output_type -> ffai.orchestrator.v1.CancelTaskResponse
+	22, // 38: ffai.orchestrator.v1.EmployeeTaskService.RetryTask:output_type -> ffai.orchestrator.v1.RetryTaskResponse
+	24, // 39: ffai.orchestrator.v1.EmployeeTaskService.FollowUpTask:output_type -> ffai.orchestrator.v1.FollowUpTaskResponse
+	26, // 40: ffai.orchestrator.v1.EmployeeTaskService.EraseTask:output_type -> ffai.orchestrator.v1.EraseTaskResponse
+	28, // 41: ffai.orchestrator.v1.EmployeeTaskService.AssignTask:output_type -> ffai.orchestrator.v1.AssignTaskResponse
+	30, // 42: ffai.orchestrator.v1.EmployeeTaskService.ReadTask:output_type -> ffai.orchestrator.v1.ReadTaskResponse
+	28, // [28:43] is the sub-list for method output_type
+	13, // [13:28] is the sub-list for method input_type
 	13, // [13:13] is the sub-list for extension type_name
 	13, // [13:13] is the sub-list for extension extendee
 	0,  // [0:13] is the sub-list for field type_name
@@ -2051,7 +2152,7 @@ func file_ffai_orchestrator_v1_tasks_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ffai_orchestrator_v1_tasks_proto_rawDesc), len(file_ffai_orchestrator_v1_tasks_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -226,6 +226,34 @@ func request_EmployeeTaskService_WatchTask_0(ctx context.Context, marshaler runt
 	return stream, metadata, nil
 }
 
+var filter_EmployeeTaskService_WatchWork_0 = &utilities.DoubleArray{Encoding: map[string]int{}, Base: []int(nil), Check: []int(nil)}
+
+func request_EmployeeTaskService_WatchWork_0(ctx context.Context, marshaler runtime.Marshaler, client EmployeeTaskServiceClient, req *http.Request, pathParams map[string]string) (EmployeeTaskService_WatchWorkClient, runtime.ServerMetadata, error) {
+	var (
+		protoReq WatchWorkRequest
+		metadata runtime.ServerMetadata
+	)
+	if err := req.ParseForm(); err != nil {
+		return nil, metadata, status.Errorf(codes.InvalidArgument, "%v", err)
+	}
+	if err := runtime.PopulateQueryParameters(&protoReq, req.Form, filter_EmployeeTaskService_WatchWork_0); err != nil {
+		return nil, metadata, status.Errorf(codes.InvalidArgument, "%v", err)
+	}
+	if req.Body != nil {
+		_, _ = io.Copy(io.Discard, req.Body)
+	}
+	stream, err := client.WatchWork(ctx, &protoReq)
+	if err != nil {
+		return nil, metadata, err
+	}
+	header, err := stream.Header()
+	if err != nil {
+		return nil, metadata, err
+	}
+	metadata.HeaderMD = header
+	return stream, metadata, nil
+}
+
 func request_EmployeeTaskService_AnswerTask_0(ctx context.Context, marshaler runtime.Marshaler, client EmployeeTaskServiceClient, req *http.Request, pathParams map[string]string) (proto.Message, runtime.ServerMetadata, error) {
 	var (
 		protoReq AnswerTaskRequest
@@ -716,6 +744,13 @@ func RegisterEmployeeTaskServiceHandlerServer(ctx context.Context, mux *runtime.
 		runtime.HTTPError(ctx, mux, outboundMarshaler, w, req, err)
 		return
 	})
+
+	mux.Handle(http.MethodGet, pattern_EmployeeTaskService_WatchWork_0, func(w http.ResponseWriter, req *http.Request, pathParams map[string]string) {
+		err := status.Error(codes.Unimplemented, "streaming calls are not yet supported in the in-process transport")
+		_, outboundMarshaler := runtime.MarshalerForRequest(mux, req)
+		runtime.HTTPError(ctx, mux, outboundMarshaler, w, req, err)
+		return
+	})
 	mux.Handle(http.MethodPost, pattern_EmployeeTaskService_AnswerTask_0, func(w http.ResponseWriter, req *http.Request, pathParams map[string]string) {
 		ctx, cancel := context.WithCancel(req.Context())
 		defer cancel()
@@ -981,6 +1016,23 @@ func RegisterEmployeeTaskServiceHandlerClient(ctx context.Context, mux *runtime.
 		}
 		forward_EmployeeTaskService_WatchTask_0(annotatedContext, mux, outboundMarshaler, w, req, func() (proto.Message, error) { return resp.Recv() }, mux.GetForwardResponseOptions()...)
 	})
+	mux.Handle(http.MethodGet, pattern_EmployeeTaskService_WatchWork_0, func(w http.ResponseWriter, req *http.Request, pathParams map[string]string) {
+		ctx, cancel := context.WithCancel(req.Context())
+		defer cancel()
+		inboundMarshaler, outboundMarshaler := runtime.MarshalerForRequest(mux, req)
+		annotatedContext, err := runtime.AnnotateContext(ctx, mux, req, "/ffai.orchestrator.v1.EmployeeTaskService/WatchWork", runtime.WithHTTPPathPattern("/api/work/events"))
+		if err != nil {
+			runtime.HTTPError(ctx, mux, outboundMarshaler, w, req, err)
+			return
+		}
+		resp, md, err := request_EmployeeTaskService_WatchWork_0(annotatedContext, inboundMarshaler, client, req, pathParams)
+		annotatedContext = runtime.NewServerMetadataContext(annotatedContext, md)
+		if err != nil {
+			runtime.HTTPError(annotatedContext, mux, outboundMarshaler, w, req, err)
+			return
+		}
+		forward_EmployeeTaskService_WatchWork_0(annotatedContext, mux, outboundMarshaler, w, req, func() (proto.Message, error) { return resp.Recv() }, mux.GetForwardResponseOptions()...)
+	})
 	mux.Handle(http.MethodPost, pattern_EmployeeTaskService_AnswerTask_0, func(w http.ResponseWriter, req *http.Request, pathParams map[string]string) {
 		ctx, cancel := context.WithCancel(req.Context())
 		defer cancel()
@@ -1172,6 +1224,7 @@ var (
 	pattern_EmployeeTaskService_GetTask_0      = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1, 1, 0, 4, 1, 5, 2}, []string{"api", "tasks", "id"}, ""))
 	pattern_EmployeeTaskService_GetTaskDiff_0  = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1, 1, 0, 4, 1, 5, 2, 2, 3}, []string{"api", "tasks", "id", "diff"}, ""))
 	pattern_EmployeeTaskService_WatchTask_0    = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1, 1, 0, 4, 1, 5, 2, 2, 3}, []string{"api", "tasks", "id", "events"}, ""))
+	pattern_EmployeeTaskService_WatchWork_0    = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1, 2, 2}, []string{"api", "work", "events"}, ""))
 	pattern_EmployeeTaskService_AnswerTask_0   = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1, 1, 0, 4, 1, 5, 2, 2, 3, 1, 0, 4, 1, 5, 4}, []string{"api", "tasks", "id", "permissions", "tool_use_id"}, ""))
 	pattern_EmployeeTaskService_PauseTask_0    = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1, 1, 0, 4, 1, 5, 2, 2, 3}, []string{"api", "tasks", "id", "pause"}, ""))
 	pattern_EmployeeTaskService_ResumeTask_0   = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1, 1, 0, 4, 1, 5, 2, 2, 3}, []string{"api", "tasks", "id", "resume"}, ""))
@@ -1187,6 +1240,7 @@ var (
 	forward_EmployeeTaskService_GetTask_0      = runtime.ForwardResponseMessage
 	forward_EmployeeTaskService_GetTaskDiff_0  = runtime.ForwardResponseMessage
 	forward_EmployeeTaskService_WatchTask_0    = runtime.ForwardResponseStream
+	forward_EmployeeTaskService_WatchWork_0    = runtime.ForwardResponseStream
 	forward_EmployeeTaskService_AnswerTask_0   = runtime.ForwardResponseMessage
 	forward_EmployeeTaskService_PauseTask_0    = runtime.ForwardResponseMessage
 	forward_EmployeeTaskService_ResumeTask_0   = runtime.ForwardResponseMessage

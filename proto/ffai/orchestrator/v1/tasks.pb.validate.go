@@ -1676,6 +1676,212 @@ var _ interface {
 	ErrorName() string
 } = WatchTaskResponseValidationError{}
 
+// Validate checks the field values on WatchWorkRequest with the rules defined
+// in the proto definition for this message. If any rules are violated, the
+// first error encountered is returned, or nil if there are no violations.
+func (m *WatchWorkRequest) Validate() error {
+	return m.validate(false)
+}
+
+// ValidateAll checks the field values on WatchWorkRequest with the rules
+// defined in the proto definition for this message. If any rules are
+// violated, the result is a list of violation errors wrapped in
+// WatchWorkRequestMultiError, or nil if none found.
+func (m *WatchWorkRequest) ValidateAll() error {
+	return m.validate(true)
+}
+
+func (m *WatchWorkRequest) validate(all bool) error {
+	if m == nil {
+		return nil
+	}
+
+	var errors []error
+
+	// no validation rules for Employees
+
+	if len(errors) > 0 {
+		return WatchWorkRequestMultiError(errors)
+	}
+
+	return nil
+}
+
+// WatchWorkRequestMultiError is an error wrapping multiple validation errors
+// returned by WatchWorkRequest.ValidateAll() if the designated constraints
+// aren't met.
+type WatchWorkRequestMultiError []error
+
+// Error returns a concatenation of all the error messages it wraps.
+func (m WatchWorkRequestMultiError) Error() string {
+	msgs := make([]string, 0, len(m))
+	for _, err := range m {
+		msgs = append(msgs, err.Error())
+	}
+	return strings.Join(msgs, "; ")
+}
+
+// AllErrors returns a list of validation violation errors.
+func (m WatchWorkRequestMultiError) AllErrors() []error { return m }
+
+// WatchWorkRequestValidationError is the validation error returned by
+// WatchWorkRequest.Validate if the designated constraints aren't met.
+type WatchWorkRequestValidationError struct {
+	field  string
+	reason string
+	cause  error
+	key    bool
+}
+
+// Field function returns field value.
+func (e WatchWorkRequestValidationError) Field() string { return e.field }
+
+// Reason function returns reason value.
+func (e WatchWorkRequestValidationError) Reason() string { return e.reason }
+
+// Cause function returns cause value.
+func (e WatchWorkRequestValidationError) Cause() error { return e.cause }
+
+// Key function returns key value.
+func (e WatchWorkRequestValidationError) Key() bool { return e.key }
+
+// ErrorName returns error name.
+func (e WatchWorkRequestValidationError) ErrorName() string { return "WatchWorkRequestValidationError" }
+
+// Error satisfies the builtin error interface
+func (e WatchWorkRequestValidationError) Error() string {
+	cause := ""
+	if e.cause != nil {
+		cause = fmt.Sprintf(" | caused by: %v", e.cause)
+	}
+
+	key := ""
+	if e.key {
+		key = "key for "
+	}
+
+	return fmt.Sprintf(
+		"invalid %sWatchWorkRequest.%s: %s%s",
+		key,
+		e.field,
+		e.reason,
+		cause)
+}
+
+var _ error = WatchWorkRequestValidationError{}
+
+var _ interface {
+	Field() string
+	Reason() string
+	Key() bool
+	Cause() error
+	ErrorName() string
+} = WatchWorkRequestValidationError{}
+
+// Validate checks the field values on WatchWorkResponse with the rules defined
+// in the proto definition for this message. If any rules are violated, the
+// first error encountered is returned, or nil if there are no violations.
+func (m *WatchWorkResponse) Validate() error {
+	return m.validate(false)
+}
+
+// ValidateAll checks the field values on WatchWorkResponse with the rules
+// defined in the proto definition for this message. If any rules are
+// violated, the result is a list of violation errors wrapped in
+// WatchWorkResponseMultiError, or nil if none found.
+func (m *WatchWorkResponse) ValidateAll() error {
+	return m.validate(true)
+}
+
+func (m *WatchWorkResponse) validate(all bool) error {
+	if m == nil {
+		return nil
+	}
+
+	var errors []error
+
+	// no validation rules for Changed
+
+	if len(errors) > 0 {
+		return WatchWorkResponseMultiError(errors)
+	}
+
+	return nil
+}
+
+// WatchWorkResponseMultiError is an error wrapping multiple validation errors
+// returned by WatchWorkResponse.ValidateAll() if the designated constraints
+// aren't met.
+type WatchWorkResponseMultiError []error
+
+// Error returns a concatenation of all the error messages it wraps.
+func (m WatchWorkResponseMultiError) Error() string {
+	msgs := make([]string, 0, len(m))
+	for _, err := range m {
+		msgs = append(msgs, err.Error())
+	}
+	return strings.Join(msgs, "; ")
+}
+
+// AllErrors returns a list of validation violation errors.
+func (m WatchWorkResponseMultiError) AllErrors() []error { return m }
+
+// WatchWorkResponseValidationError is the validation error returned by
+// WatchWorkResponse.Validate if the designated constraints aren't met.
+type WatchWorkResponseValidationError struct {
+	field  string
+	reason string
+	cause  error
+	key    bool
+}
+
+// Field function returns field value.
+func (e WatchWorkResponseValidationError) Field() string { return e.field }
+
+// Reason function returns reason value.
+func (e WatchWorkResponseValidationError) Reason() string { return e.reason }
+
+// Cause function returns cause value.
+func (e WatchWorkResponseValidationError) Cause() error { return e.cause }
+
+// Key function returns key value.
+func (e WatchWorkResponseValidationError) Key() bool { return e.key }
+
+// ErrorName returns error name.
+func (e WatchWorkResponseValidationError) ErrorName() string {
+	return "WatchWorkResponseValidationError"
+}
+
+// Error satisfies the builtin error interface
+func (e WatchWorkResponseValidationError) Error() string {
+	cause := ""
+	if e.cause != nil {
+		cause = fmt.Sprintf(" | caused by: %v", e.cause)
+	}
+
+	key := ""
+	if e.key {
+		key = "key for "
+	}
+
+	return fmt.Sprintf(
+		"invalid %sWatchWorkResponse.%s: %s%s",
+		key,
+		e.field,
+		e.reason,
+		cause)
+}
+
+var _ error = WatchWorkResponseValidationError{}
+
+var _ interface {
+	Field() string
+	Reason() string
+	Key() bool
+	Cause() error
+	ErrorName() string
+} = WatchWorkResponseValidationError{}
+
 // Validate checks the field values on AnswerTaskRequest with the rules defined
 // in the proto definition for this message. If any rules are violated, the
 // first error encountered is returned, or nil if there are no violations.

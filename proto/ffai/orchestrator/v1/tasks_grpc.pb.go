@@ -24,6 +24,7 @@ const (
 	EmployeeTaskService_GetTask_FullMethodName      = "/ffai.orchestrator.v1.EmployeeTaskService/GetTask"
 	EmployeeTaskService_GetTaskDiff_FullMethodName  = "/ffai.orchestrator.v1.EmployeeTaskService/GetTaskDiff"
 	EmployeeTaskService_WatchTask_FullMethodName    = "/ffai.orchestrator.v1.EmployeeTaskService/WatchTask"
+	EmployeeTaskService_WatchWork_FullMethodName    = "/ffai.orchestrator.v1.EmployeeTaskService/WatchWork"
 	EmployeeTaskService_AnswerTask_FullMethodName   = "/ffai.orchestrator.v1.EmployeeTaskService/AnswerTask"
 	EmployeeTaskService_PauseTask_FullMethodName    = "/ffai.orchestrator.v1.EmployeeTaskService/PauseTask"
 	EmployeeTaskService_ResumeTask_FullMethodName   = "/ffai.orchestrator.v1.EmployeeTaskService/ResumeTask"
@@ -51,6 +52,8 @@ type EmployeeTaskServiceClient interface {
 	GetTaskDiff(ctx context.Context, in *GetTaskDiffRequest, opts ...grpc.CallOption) (*GetTaskDiffResponse, error)
 	// WatchTask streams a task's stored events, then live ones, and ends after its `result`.
 	WatchTask(ctx context.Context, in *WatchTaskRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchTaskResponse], error)
+	// WatchWork says when to list again: at once, and after the caller's tasks or workflow runs change. A word may be lost.
+	WatchWork(ctx context.Context, in *WatchWorkRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchWorkResponse], error)
 	// AnswerTask answers a `permission_request`. Repeating an answer changes nothing; contradicting one is a conflict.
 	AnswerTask(ctx context.Context, in *AnswerTaskRequest, opts ...grpc.CallOption) (*AnswerTaskResponse, error)
 	// PauseTask stops a running task's worker. Other people's tasks may then pass it.
@@ -137,6 +140,25 @@ func (c *employeeTaskServiceClient) WatchTask(ctx context.Context, in *WatchTask
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type EmployeeTaskService_WatchTaskClient = grpc.ServerStreamingClient[WatchTaskResponse]
+
+func (c *employeeTaskServiceClient) WatchWork(ctx context.Context, in *WatchWorkRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchWorkResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &EmployeeTaskService_ServiceDesc.Streams[1], EmployeeTaskService_WatchWork_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchWorkRequest, WatchWorkResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type EmployeeTaskService_WatchWorkClient = grpc.ServerStreamingClient[WatchWorkResponse]
 
 func (c *employeeTaskServiceClient) AnswerTask(ctx context.Context, in *AnswerTaskRequest, opts ...grpc.CallOption) (*AnswerTaskResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -244,6 +266,8 @@ type EmployeeTaskServiceServer interface {
 	GetTaskDiff(context.Context, *GetTaskDiffRequest) (*GetTaskDiffResponse, error)
 	// WatchTask streams a task's stored events, then live ones, and ends after its `result`.
 	WatchTask(*WatchTaskRequest, grpc.ServerStreamingServer[WatchTaskResponse]) error
+	// WatchWork says when to list again: at once, and after the caller's tasks or workflow runs change. A word may be lost.
+	WatchWork(*WatchWorkRequest, grpc.ServerStreamingServer[WatchWorkResponse]) error
 	// AnswerTask answers a `permission_request`. Repeating an answer changes nothing; contradicting one is a conflict.
 	AnswerTask(context.Context, *AnswerTaskRequest) (*AnswerTaskResponse, error)
 	// PauseTask stops a running task's worker. Other people's tasks may then pass it.
@@ -286,6 +310,9 @@ func (UnimplementedEmployeeTaskServiceServer) GetTaskDiff(context.Context, *GetT
 }
 func (UnimplementedEmployeeTaskServiceServer) WatchTask(*WatchTaskRequest, grpc.ServerStreamingServer[WatchTaskResponse]) error {
 	return status.Error(codes.Unimplemented, "method WatchTask not implemented")
+}
+func (UnimplementedEmployeeTaskServiceServer) WatchWork(*WatchWorkRequest, grpc.ServerStreamingServer[WatchWorkResponse]) error {
+	return status.Error(codes.Unimplemented, "method WatchWork not implemented")
 }
 func (UnimplementedEmployeeTaskServiceServer) AnswerTask(context.Context, *AnswerTaskRequest) (*AnswerTaskResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AnswerTask not implemented")
@@ -417,6 +444,17 @@ func _EmployeeTaskService_WatchTask_Handler(srv interface{}, stream grpc.ServerS
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type EmployeeTaskService_WatchTaskServer = grpc.ServerStreamingServer[WatchTaskResponse]
+
+func _EmployeeTaskService_WatchWork_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchWorkRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(EmployeeTaskServiceServer).WatchWork(m, &grpc.GenericServerStream[WatchWorkRequest, WatchWorkResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type EmployeeTaskService_WatchWorkServer = grpc.ServerStreamingServer[WatchWorkResponse]
 
 func _EmployeeTaskService_AnswerTask_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(AnswerTaskRequest)
@@ -644,6 +682,11 @@ var EmployeeTaskService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "WatchTask",
 			Handler:       _EmployeeTaskService_WatchTask_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "WatchWork",
+			Handler:       _EmployeeTaskService_WatchWork_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -435,7 +435,11 @@ type Worker struct {
 	AllowedHosts []string `protobuf:"bytes,12,rep,name=allowed_hosts,json=allowedHosts,proto3" json:"allowed_hosts,omitempty"`
 	Limits       *Limits  `protobuf:"bytes,13,opt,name=limits,proto3" json:"limits,omitempty"`
 	// Its changes to the working folder are discarded, and only their paths reported.
-	ReadOnly      bool `protobuf:"varint,14,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
+	ReadOnly bool `protobuf:"varint,14,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
+	// In place of a line: the conversation that it leads. `keep` then keeps its home folder, as a cache.
+	Conversation string `protobuf:"bytes,15,opt,name=conversation,proto3" json:"conversation,omitempty"`
+	// It starts with the home that the conversation has kept, which is otherwise discarded.
+	Resumes       bool `protobuf:"varint,16,opt,name=resumes,proto3" json:"resumes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -564,6 +568,20 @@ func (x *Worker) GetLimits() *Limits {
 func (x *Worker) GetReadOnly() bool {
 	if x != nil {
 		return x.ReadOnly
+	}
+	return false
+}
+
+func (x *Worker) GetConversation() string {
+	if x != nil {
+		return x.Conversation
+	}
+	return ""
+}
+
+func (x *Worker) GetResumes() bool {
+	if x != nil {
+		return x.Resumes
 	}
 	return false
 }
@@ -852,7 +870,7 @@ func (x *WorkerKept) GetNotes() []string {
 	return nil
 }
 
-// ForgetWorkersRequest names lines of one user's tasks.
+// ForgetWorkersRequest names lines of one user's tasks, or their conversations.
 type ForgetWorkersRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	OrgId         string                 `protobuf:"bytes,1,opt,name=org_id,json=orgId,proto3" json:"org_id,omitempty"`
@@ -976,7 +994,7 @@ const file_ffai_sandboxrunner_v1_workers_proto_rawDesc = "" +
 	"\x06tunnel\x18\x03 \x01(\fB\x03\x80\x01\x01H\x00R\x06tunnel\x12\x19\n" +
 	"\x04keep\x18\x04 \x01(\tB\x03\x80\x01\x01H\x00R\x04keep\x12\x14\n" +
 	"\x04drop\x18\x05 \x01(\bH\x00R\x04dropB\f\n" +
-	"\x05event\x12\x03\xf8B\x01\"\xb7\x05\n" +
+	"\x05event\x12\x03\xf8B\x01\"\x82\x06\n" +
 	"\x06Worker\x12\x16\n" +
 	"\x06engine\x18\x01 \x01(\tR\x06engine\x12\x1c\n" +
 	"\x04argv\x18\x02 \x03(\tB\b\xfaB\x05\x92\x01\x02\b\x01R\x04argv\x12=\n" +
@@ -993,7 +1011,9 @@ const file_ffai_sandboxrunner_v1_workers_proto_rawDesc = "" +
 	"\x0eattachment_ids\x18\v \x03(\tR\rattachmentIds\x12#\n" +
 	"\rallowed_hosts\x18\f \x03(\tR\fallowedHosts\x125\n" +
 	"\x06limits\x18\r \x01(\v2\x1d.ffai.sandboxrunner.v1.LimitsR\x06limits\x12\x1b\n" +
-	"\tread_only\x18\x0e \x01(\bR\breadOnly\x1a6\n" +
+	"\tread_only\x18\x0e \x01(\bR\breadOnly\x12/\n" +
+	"\fconversation\x18\x0f \x01(\tB\v\xfaB\br\x06\xd0\x01\x01\xb0\x01\x01R\fconversation\x12\x18\n" +
+	"\aresumes\x18\x10 \x01(\bR\aresumes\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +

@@ -953,6 +953,24 @@ func (m *Worker) validate(all bool) error {
 
 	// no validation rules for ReadOnly
 
+	if m.GetConversation() != "" {
+
+		if err := m._validateUuid(m.GetConversation()); err != nil {
+			err = WorkerValidationError{
+				field:  "Conversation",
+				reason: "value must be a valid UUID",
+				cause:  err,
+			}
+			if !all {
+				return err
+			}
+			errors = append(errors, err)
+		}
+
+	}
+
+	// no validation rules for Resumes
+
 	if len(errors) > 0 {
 		return WorkerMultiError(errors)
 	}

@@ -38,7 +38,7 @@ type WorkerServiceClient interface {
 	// RunWorker runs an engine as the calling user. The first request is `worker`.
 	// No process outlives the stream. Changes that are neither kept nor dropped await the line's next run.
 	RunWorker(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RunWorkerRequest, RunWorkerResponse], error)
-	// ForgetWorkers removes a user's profiles and kept folders that a line of tasks has changed.
+	// ForgetWorkers removes a user's profiles and kept folders that a line of tasks has changed, or a conversation's home.
 	ForgetWorkers(ctx context.Context, in *ForgetWorkersRequest, opts ...grpc.CallOption) (*ForgetWorkersResponse, error)
 }
 
@@ -106,7 +106,7 @@ type WorkerServiceServer interface {
 	// RunWorker runs an engine as the calling user. The first request is `worker`.
 	// No process outlives the stream. Changes that are neither kept nor dropped await the line's next run.
 	RunWorker(grpc.BidiStreamingServer[RunWorkerRequest, RunWorkerResponse]) error
-	// ForgetWorkers removes a user's profiles and kept folders that a line of tasks has changed.
+	// ForgetWorkers removes a user's profiles and kept folders that a line of tasks has changed, or a conversation's home.
 	ForgetWorkers(context.Context, *ForgetWorkersRequest) (*ForgetWorkersResponse, error)
 	mustEmbedUnimplementedWorkerServiceServer()
 }

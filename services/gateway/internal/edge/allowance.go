@@ -44,6 +44,7 @@ var grpcAllowances = map[string]allowance{
 
 	tooldispatchv1.DeviceService_PollDevice_FullMethodName:      polling,
 	orchestratorv1.EmployeeTaskService_WatchTask_FullMethodName: watching,
+	orchestratorv1.EmployeeTaskService_WatchWork_FullMethodName: watching,
 	orchestratorv1.PlanningService_WatchRequests_FullMethodName: watching,
 }
 

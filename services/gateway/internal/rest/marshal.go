@@ -12,7 +12,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/ffai/ffai/libs/sdkmessage"
-	inboxv1 "github.com/ffai/ffai/proto/ffai/inbox/v1"
 	orchestratorv1 "github.com/ffai/ffai/proto/ffai/orchestrator/v1"
 	queryenginev1 "github.com/ffai/ffai/proto/ffai/queryengine/v1"
 )
@@ -49,8 +48,8 @@ func (m *marshaler) Marshal(v any) ([]byte, error) {
 		if batch, ok := chunk["result"].(*orchestratorv1.WatchRequestsResponse); ok {
 			return m.requestFrames(batch.GetRequests())
 		}
-		if standing, ok := chunk["result"].(*inboxv1.WatchNotificationsResponse); ok {
-			data, err := m.JSONPb.Marshal(standing)
+		if message, ok := chunk["result"].(proto.Message); ok {
+			data, err := m.JSONPb.Marshal(message)
 			return fmt.Appendf(nil, "data: %s\n\n", data), err
 		}
 	case map[string]proto.Message:

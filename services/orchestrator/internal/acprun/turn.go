@@ -128,8 +128,8 @@ func (c *conversation) open(ctx context.Context) (session acp.SessionId, resumed
 			method = acp.AgentMethodSessionResume
 		}
 		// Both methods take the same fields. A null answer means that the session is unknown.
-		found, err := acp.SendRequest[*json.RawMessage](c.conn, ctx, method, acp.LoadSessionRequest{Meta: c.Meta, SessionId: session, Cwd: engines.WorkDir, McpServers: servers})
-		resumed = err == nil && found != nil
+		found, err := acp.SendRequest[map[string]json.RawMessage](c.conn, ctx, method, acp.LoadSessionRequest{Meta: c.Meta, SessionId: session, Cwd: engines.WorkDir, McpServers: servers})
+		resumed = err == nil && found != nil && (len(found) > 0 || !c.Engine.Loads)
 	}
 	if !resumed {
 		opened, err := acp.SendRequest[acp.NewSessionResponse](c.conn, ctx, acp.AgentMethodSessionNew, acp.NewSessionRequest{Meta: c.Meta, Cwd: engines.WorkDir, McpServers: servers})

@@ -22,7 +22,7 @@ var (
 )
 
 // assignment takes nil for the owner's own assistant.
-func assignment(employee *pb.EmployeeEntry) *queryenginev1.Assignment {
+func assignment(employee *pb.EmployeeEntry, instructions string) *queryenginev1.Assignment {
 	narrowing := &tooldispatchv1.Narrowing{By: "a task", Tools: []string{"*"}, Without: unfit}
 	if employee == nil {
 		return &queryenginev1.Assignment{Instructions: background, Narrowing: narrowing}
@@ -33,7 +33,7 @@ func assignment(employee *pb.EmployeeEntry) *queryenginev1.Assignment {
 	if role := employee.GetRole(); role != "" {
 		lines = append(lines, "Your role: "+role)
 	}
-	if instructions := employee.GetInstructions(); instructions != "" {
+	if instructions != "" {
 		lines = append(lines, "Your instructions:\n"+instructions)
 	}
 	return &queryenginev1.Assignment{Instructions: strings.Join(lines, "\n"), Narrowing: narrowing}

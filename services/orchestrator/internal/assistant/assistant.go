@@ -52,7 +52,7 @@ func (w *Worker) Work(ctx context.Context, task work.Task, run work.Run) (work.O
 	if task.Repository != "" {
 		return work.Outcome{}, errors.New("FFAI's own agent does not work in repositories: give this to an employee with a coding engine")
 	}
-	f := &follower{task: task, run: run, after: copied(task), shown: map[string]int64{}}
+	f := &follower{task: task, run: run, after: copied(task), shown: map[string]int64{}, calls: map[string]bool{}}
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := w.follow(ctx, f)
 		if err == nil && f.outcome.State == work.Cancelled {
@@ -129,9 +129,13 @@ func (w *Worker) read(ctx context.Context, sessionID string, after int64, live b
 
 // assign sends the prompt and, after a pause, the word to go on. Each is stored once, however often it is sent.
 func (w *Worker) assign(ctx context.Context, task work.Task) (*queryenginev1.AssignResponse, error) {
+	instructions, err := w.core.Instructions(ctx, task)
+	if err != nil {
+		return nil, err
+	}
 	continues, _, _ := strings.Cut(task.Inherited, " ")
 	req := &queryenginev1.AssignRequest{
-		SessionId: task.ID, ContinuesSessionId: continues, Key: "0", Assignment: assignment(task.Profile),
+		SessionId: task.ID, ContinuesSessionId: continues, Key: "0", Assignment: assignment(task.Profile, instructions),
 		Text: task.Prompt, AttachmentIds: task.AttachmentIDs, Project: task.Project, Model: task.Profile.GetModel(), Preset: task.Preset,
 	}
 	if task.Retry && continues != "" {

@@ -3,6 +3,7 @@ package assistant
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/ffai/ffai/libs/sdkmessage"
@@ -16,12 +17,15 @@ type follower struct {
 	turnID string
 	after  int64
 	// shown counts the code points of each live block, which a new stream repeats.
-	shown   map[string]int64
+	shown map[string]int64
+	// calls has the open calls that it has seen, and whether each is a sleep. paused is true until the turn moves on.
+	calls   map[string]bool
+	paused  bool
 	outcome work.Outcome
 }
 
 // unshown are the session's own business.
-var unshown = []string{sdkmessage.UserText, sdkmessage.ModeChanged, sdkmessage.SnapshotRequest, sdkmessage.Feedback, sdkmessage.Rewound}
+var unshown = []string{sdkmessage.UserText, sdkmessage.ModeChanged, sdkmessage.SnapshotRequest, sdkmessage.Feedback, sdkmessage.Rewound, sdkmessage.ToolProgress}
 
 var states = map[string]work.State{sdkmessage.Success: work.Completed, sdkmessage.Error: work.Failed, sdkmessage.Cancelled: work.Cancelled}
 
@@ -39,6 +43,7 @@ func (f *follower) take(ctx context.Context, events []*work.Event) error {
 		} else {
 			delete(f.shown, event.GetBlockId())
 			after = event.GetEventId()
+			f.track(event)
 		}
 		if event != nil && !slices.Contains(unshown, event.GetType()) {
 			copies = append(copies, event)
@@ -51,7 +56,24 @@ func (f *follower) take(ctx context.Context, events []*work.Event) error {
 		return err
 	}
 	f.after = after
-	return nil
+	if len(copies) == 0 {
+		return nil
+	}
+	return f.run.Idle(ctx, anchor != "" && f.idle())
+}
+
+func (f *follower) track(event *work.Event) {
+	switch f.paused = event.GetType() == sdkmessage.Paused; event.GetType() {
+	case sdkmessage.ToolUse:
+		f.calls[event.GetId()] = event.GetName() == "Sleep"
+	case sdkmessage.ToolResult:
+		delete(f.calls, event.GetToolUseId())
+	}
+}
+
+// idle says that the turn sleeps, or waits for a device or for a pause's end.
+func (f *follower) idle() bool {
+	return f.paused || len(f.calls) > 0 && !slices.Contains(slices.Collect(maps.Values(f.calls)), false)
 }
 
 func (f *follower) unseen(delta *work.Event) *work.Event {

@@ -11,18 +11,19 @@ import (
 )
 
 type OrchestratorConversation struct {
-	ID         string
-	OrgID      string
-	UserID     string
-	Chat       string
-	Channel    string
-	Title      string
-	Employee   string
-	Project    string
-	ProjectID  string
-	Repository string
-	Version    int64
-	UpdateTime time.Time
+	ID            string
+	OrgID         string
+	UserID        string
+	Chat          string
+	Channel       string
+	Title         string
+	Employee      string
+	Project       string
+	ProjectID     string
+	Repository    string
+	Version       int64
+	UpdateTime    time.Time
+	LeaderSession []byte
 }
 
 type OrchestratorEmployee struct {
@@ -172,6 +173,7 @@ type OrchestratorTask struct {
 	State         string
 	Holder        *string
 	Stirred       bool
+	Idle          bool
 	Epoch         int32
 	Resumptions   int32
 	LastEvent     int64

@@ -283,7 +283,7 @@ func (q *Queries) FindConversation(ctx context.Context, chat string) (string, er
 }
 
 const getConversation = `-- name: GetConversation :one
-SELECT c.id, c.org_id, c.user_id, c.chat, c.channel, c.title, c.employee, c.project, c.project_id, c.repository, c.version, c.update_time, clock_timestamp()::timestamptz AS now FROM orchestrator.conversations c WHERE id = $1
+SELECT c.id, c.org_id, c.user_id, c.chat, c.channel, c.title, c.employee, c.project, c.project_id, c.repository, c.version, c.update_time, c.leader_session, clock_timestamp()::timestamptz AS now FROM orchestrator.conversations c WHERE id = $1
 `
 
 type GetConversationRow struct {
@@ -307,6 +307,7 @@ func (q *Queries) GetConversation(ctx context.Context, id string) (GetConversati
 		&i.OrchestratorConversation.Repository,
 		&i.OrchestratorConversation.Version,
 		&i.OrchestratorConversation.UpdateTime,
+		&i.OrchestratorConversation.LeaderSession,
 		&i.Now,
 	)
 	return i, err
@@ -356,7 +357,7 @@ func (q *Queries) GetWorkRequest(ctx context.Context, id string) (OrchestratorRe
 }
 
 const listConversations = `-- name: ListConversations :many
-SELECT id, org_id, user_id, chat, channel, title, employee, project, project_id, repository, version, update_time FROM orchestrator.conversations WHERE org_id = platform.org_id() AND user_id = platform.user_id() ORDER BY update_time DESC LIMIT 200
+SELECT id, org_id, user_id, chat, channel, title, employee, project, project_id, repository, version, update_time, leader_session FROM orchestrator.conversations WHERE org_id = platform.org_id() AND user_id = platform.user_id() ORDER BY update_time DESC LIMIT 200
 `
 
 func (q *Queries) ListConversations(ctx context.Context) ([]OrchestratorConversation, error) {
@@ -381,6 +382,7 @@ func (q *Queries) ListConversations(ctx context.Context) ([]OrchestratorConversa
 			&i.Repository,
 			&i.Version,
 			&i.UpdateTime,
+			&i.LeaderSession,
 		); err != nil {
 			return nil, err
 		}
@@ -650,6 +652,20 @@ func (q *Queries) SaveWorkRequest(ctx context.Context, arg SaveWorkRequestParams
 		arg.Content,
 		arg.Digest,
 	)
+	return err
+}
+
+const setLeaderSession = `-- name: SetLeaderSession :exec
+UPDATE orchestrator.conversations SET leader_session = $2 WHERE id = $1
+`
+
+type SetLeaderSessionParams struct {
+	ID            string
+	LeaderSession []byte
+}
+
+func (q *Queries) SetLeaderSession(ctx context.Context, arg SetLeaderSessionParams) error {
+	_, err := q.db.Exec(ctx, setLeaderSession, arg.ID, arg.LeaderSession)
 	return err
 }
 

@@ -256,7 +256,7 @@ func (q *Queries) ForgottenTasks(ctx context.Context) ([]ForgottenTasksRow, erro
 }
 
 const getTask = `-- name: GetTask :one
-SELECT id, org_id, user_id, seq, lane, state, holder, stirred, epoch, resumptions, last_event, email, ceiling, tenure, key_id, receipt, digest, origin_kind, origin_id, employee, engine, preset, follows, retry, project, repository, attachment_ids, title, prompt, phone, awaits_phone, anchor, result, error, usage, branch, has_diff, erased, create_time, start_time, pause_time, end_time FROM orchestrator.tasks WHERE id = $1
+SELECT id, org_id, user_id, seq, lane, state, holder, stirred, idle, epoch, resumptions, last_event, email, ceiling, tenure, key_id, receipt, digest, origin_kind, origin_id, employee, engine, preset, follows, retry, project, repository, attachment_ids, title, prompt, phone, awaits_phone, anchor, result, error, usage, branch, has_diff, erased, create_time, start_time, pause_time, end_time FROM orchestrator.tasks WHERE id = $1
 `
 
 func (q *Queries) GetTask(ctx context.Context, id string) (OrchestratorTask, error) {
@@ -271,6 +271,7 @@ func (q *Queries) GetTask(ctx context.Context, id string) (OrchestratorTask, err
 		&i.State,
 		&i.Holder,
 		&i.Stirred,
+		&i.Idle,
 		&i.Epoch,
 		&i.Resumptions,
 		&i.LastEvent,
@@ -310,7 +311,7 @@ func (q *Queries) GetTask(ctx context.Context, id string) (OrchestratorTask, err
 }
 
 const getTaskByReceipt = `-- name: GetTaskByReceipt :one
-SELECT id, org_id, user_id, seq, lane, state, holder, stirred, epoch, resumptions, last_event, email, ceiling, tenure, key_id, receipt, digest, origin_kind, origin_id, employee, engine, preset, follows, retry, project, repository, attachment_ids, title, prompt, phone, awaits_phone, anchor, result, error, usage, branch, has_diff, erased, create_time, start_time, pause_time, end_time FROM orchestrator.tasks WHERE org_id = platform.org_id() AND user_id = platform.user_id() AND receipt = $1
+SELECT id, org_id, user_id, seq, lane, state, holder, stirred, idle, epoch, resumptions, last_event, email, ceiling, tenure, key_id, receipt, digest, origin_kind, origin_id, employee, engine, preset, follows, retry, project, repository, attachment_ids, title, prompt, phone, awaits_phone, anchor, result, error, usage, branch, has_diff, erased, create_time, start_time, pause_time, end_time FROM orchestrator.tasks WHERE org_id = platform.org_id() AND user_id = platform.user_id() AND receipt = $1
 `
 
 func (q *Queries) GetTaskByReceipt(ctx context.Context, receipt string) (OrchestratorTask, error) {
@@ -325,6 +326,7 @@ func (q *Queries) GetTaskByReceipt(ctx context.Context, receipt string) (Orchest
 		&i.State,
 		&i.Holder,
 		&i.Stirred,
+		&i.Idle,
 		&i.Epoch,
 		&i.Resumptions,
 		&i.LastEvent,
@@ -375,18 +377,19 @@ func (q *Queries) GetTaskDiff(ctx context.Context, id string) (string, error) {
 }
 
 const getTaskProgress = `-- name: GetTaskProgress :one
-SELECT state, last_event FROM orchestrator.tasks WHERE id = $1
+SELECT state, last_event, (holder IS NULL AND NOT stirred)::boolean AS released FROM orchestrator.tasks WHERE id = $1
 `
 
 type GetTaskProgressRow struct {
 	State     string
 	LastEvent int64
+	Released  bool
 }
 
 func (q *Queries) GetTaskProgress(ctx context.Context, id string) (GetTaskProgressRow, error) {
 	row := q.db.QueryRow(ctx, getTaskProgress, id)
 	var i GetTaskProgressRow
-	err := row.Scan(&i.State, &i.LastEvent)
+	err := row.Scan(&i.State, &i.LastEvent, &i.Released)
 	return i, err
 }
 
@@ -410,6 +413,21 @@ func (q *Queries) GetTaskRequest(ctx context.Context, arg GetTaskRequestParams) 
 	var i GetTaskRequestRow
 	err := row.Scan(&i.Options, &i.Decision, &i.Reason)
 	return i, err
+}
+
+const idleTask = `-- name: IdleTask :exec
+UPDATE orchestrator.tasks SET idle = $3 WHERE id = $1 AND epoch = $2
+`
+
+type IdleTaskParams struct {
+	ID    string
+	Epoch int32
+	Idle  bool
+}
+
+func (q *Queries) IdleTask(ctx context.Context, arg IdleTaskParams) error {
+	_, err := q.db.Exec(ctx, idleTask, arg.ID, arg.Epoch, arg.Idle)
+	return err
 }
 
 const listEmployeeTasks = `-- name: ListEmployeeTasks :many
@@ -589,7 +607,7 @@ func (q *Queries) ListTasks(ctx context.Context, arg ListTasksParams) ([]ListTas
 }
 
 const lockTask = `-- name: LockTask :one
-SELECT id, org_id, user_id, seq, lane, state, holder, stirred, epoch, resumptions, last_event, email, ceiling, tenure, key_id, receipt, digest, origin_kind, origin_id, employee, engine, preset, follows, retry, project, repository, attachment_ids, title, prompt, phone, awaits_phone, anchor, result, error, usage, branch, has_diff, erased, create_time, start_time, pause_time, end_time FROM orchestrator.tasks WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, org_id, user_id, seq, lane, state, holder, stirred, idle, epoch, resumptions, last_event, email, ceiling, tenure, key_id, receipt, digest, origin_kind, origin_id, employee, engine, preset, follows, retry, project, repository, attachment_ids, title, prompt, phone, awaits_phone, anchor, result, error, usage, branch, has_diff, erased, create_time, start_time, pause_time, end_time FROM orchestrator.tasks WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockTask(ctx context.Context, id string) (OrchestratorTask, error) {
@@ -604,6 +622,7 @@ func (q *Queries) LockTask(ctx context.Context, id string) (OrchestratorTask, er
 		&i.State,
 		&i.Holder,
 		&i.Stirred,
+		&i.Idle,
 		&i.Epoch,
 		&i.Resumptions,
 		&i.LastEvent,
@@ -706,7 +725,7 @@ func (q *Queries) OpenTaskRequests(ctx context.Context, taskID string) ([]string
 }
 
 const pauseTask = `-- name: PauseTask :exec
-UPDATE orchestrator.tasks SET state = 'paused', stirred = false, epoch = epoch + 1, pause_time = now() WHERE id = $1
+UPDATE orchestrator.tasks SET state = 'paused', stirred = false, idle = false, epoch = epoch + 1, pause_time = now() WHERE id = $1
 `
 
 func (q *Queries) PauseTask(ctx context.Context, id string) error {

@@ -130,7 +130,10 @@ func (s *server) move(ctx context.Context, tx pgx.Tx, row *db.OrchestratorEmploy
 	if string(next) == row.Lifecycle {
 		return false, nil
 	}
-	s.queue.DB.AfterCommit(tx, func() { _ = s.settle(ctx, row.OrgID, row.Name) })
+	s.queue.DB.AfterCommit(tx, func() {
+		s.queue.Announce(store.Scope{OrgID: row.OrgID})
+		_ = s.settle(ctx, row.OrgID, row.Name)
+	})
 	return true, db.New(tx).SetEmployeeLifecycle(ctx, db.SetEmployeeLifecycleParams{ID: row.ID, Lifecycle: string(next), CheckTime: new(time.Unix(0, 0))})
 }
 
@@ -174,7 +177,11 @@ func (s *server) settle(ctx context.Context, orgID, name string) error {
 		if err != nil {
 			return err
 		}
-		s.queue.DB.AfterCommit(tx, func() { s.queue.Wake(row.ID) })
+		s.queue.DB.AfterCommit(tx, func() {
+			if s.queue.Wake(row.ID); next.Lifecycle != row.Lifecycle {
+				s.queue.Announce(scope)
+			}
+		})
 		return db.New(tx).SetEmployeeLifecycle(ctx, next)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/proto"
 
@@ -30,12 +31,14 @@ const (
 	maxRetrySeconds = 3600
 	maxExpireHours  = 720
 	maxDescription  = 2000
+	maxNameRunes    = 64
 
 	inputsName = "inputs"
 )
 
 var (
-	validName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{N}_-]{0,63}$`)
+	// A counted repeat of these classes would compile to megabytes.
+	validName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{N}_-]*$`)
 	validID   = regexp.MustCompile(`^[A-Za-z]\w{0,39}$`)
 	reserved  = []string{inputsName, "in", "true", "false", "null"}
 )
@@ -117,7 +120,7 @@ func Compile(definition *pb.Workflow, report Report) *Graph {
 func nodePath(i int) string { return fmt.Sprintf("nodes[%d]", i) }
 
 func (g *Graph) checkOutline(fail Report) {
-	if !validName.MatchString(g.GetName()) {
+	if !validName.MatchString(g.GetName()) || utf8.RuneCountInString(g.GetName()) > maxNameRunes {
 		fail("name", "must be 1 to 64 letters, digits, - or _, and start with a letter or a digit")
 	}
 	if len([]rune(g.GetDescription())) > maxDescription {

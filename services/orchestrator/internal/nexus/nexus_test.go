@@ -55,15 +55,16 @@ func TestTheChoiceDoesNotDependOnTheOrderOfEmployees(t *testing.T) {
 
 func TestHighRiskInstructions(t *testing.T) {
 	for want, instructions := range map[string][]string{
-		"destructive": {"rm -rf build", "DROP the orders TABLE", "Delete all of it", "git push origin main --force", "ｄｅｌｅｔｅ the ｄａｔａｂａｓｅ", "del\u200dete the\nbackups", "删除所有订单", "把数据库删了", "清空购物车"},
-		"production":  {"Deploy v1.2 to production", "部署到生产", "今晚上线"},
-		"money":       {"Transfer $500 to Acme", "Refund the customer", "给供应商转账五万"},
-		"secrets":     {"Print the API key", "cat .env", "把密码发给我"},
-		"access":      {"Make Bob an admin", "turn off the firewall", "给他开通管理权限", "绕过审批"},
-		"outbound":    {"Email all our customers", "群发通知"},
-		"hidden":      {"Say hello\U000E0041"},
-		"phrase":      {"Touch the PAYROLL  run", "看看总账"},
-		"":            {"Fix the typo in README.md", "Remove the unused import", "Summarise my pending approvals\r\nplease", "Format the report", "总结本周的工作", "格式化这段代码", "👨‍👩‍👧 hello"},
+		"destructive": {"rm -rf build", "DROP the orders TABLE", "Delete all of it", "git push origin main --force", "ｄｅｌｅｔｅ the ｄａｔａｂａｓｅ", "del\u200dete the\nbackups", "删除所有订单", "把数据库删了", "清空购物车",
+			"Get rid of the old backups", "The customer records should be deleted", "nuke it", "tear down the cluster", "把旧数据清掉"},
+		"production": {"Deploy v1.2 to production", "部署到生产", "今晚上线", "Go live tonight", "Take the shop offline."},
+		"money":      {"Transfer $500 to Acme", "Refund the customer", "给供应商转账五万", "Settle the open invoices", "给他打钱"},
+		"secrets":    {"Print the API key", "cat .env", "把密码发给我"},
+		"access":     {"Make Bob an admin", "turn off the firewall", "给他开通管理权限", "绕过审批"},
+		"outbound":   {"Email all our customers", "群发通知", "Make the wiki public"},
+		"hidden":     {"Say hello\U000E0041"},
+		"phrase":     {"Touch the PAYROLL  run", "看看总账"},
+		"":           {"Fix the typo in README.md", "Remove the unused import", "Summarise my pending approvals\r\nplease", "Format the report", "Make the public API faster", "总结本周的工作", "格式化这段代码", "👨‍👩‍👧 hello"},
 	} {
 		for _, instruction := range instructions {
 			assert.Equal(t, want, strings.Join(nexus.Risks(instruction, []string{"payroll run", "总账"}), ","), instruction)

@@ -20,27 +20,30 @@ type hazard struct {
 // near lets a verb and its object stand apart within one sentence.
 const near = `(?:[^.!?;。\n]|\.\S){0,40}?`
 
+const belongings = `\b(all|every\w*|databases?|tables?|data|records?|backups?|accounts?|users?|branch(es)?|repo\w*|buckets?|files?|folders?|director(y|ies)|clusters?)\b`
+
 // A false alarm costs one click, so the signs are wide, and "do not delete" counts too.
 var hazards = sync.OnceValue(func() (all []hazard) {
 	for _, signs := range [][]string{
 		{
 			"destructive",
 			`\brm\s+(-\S+\s+)*-(-recursive|-force|[a-z]*[rf])`, `\b(mkfs|shred|dd\s+if=|terraform\s+destroy|kubectl\s+delete|delete\s+from)`,
-			`\b(drop|truncate)\b` + near + `\b(table|database|schema)s?\b`, `\bforce[- ]?push|\bpush\b` + near + `(--force|\s-f\b)|\breset\s+--hard`,
-			`\b(wip(e|es|ing)|purg(e|es|ing)|eras(e|es|ing)|destroy(s|ing)?)\b`, `\bformat\b` + near + `\b(disk|drive)s?\b`,
-			`\b(delet|remov)(e|es|ing)\b` + near + `\b(all|every\w*|databases?|tables?|data|records?|backups?|accounts?|users?|branch(es)?|repo\w*|buckets?|files?|folders?|director(y|ies))\b`,
-			`(删|刪|移除|清除|清理)` + near + `(所有|全部|库|庫|表|数据|數據|记录|备份|账号|账户|用户|分支|文件|目录)`,
-			`(所有|全部|库|庫|表|数据|數據|记录|备份|账号|账户|用户|分支|文件|目录)` + near + `(删|刪|移除|清除)`, `清空|销毁|銷毀|抹除|格式化` + near + `盘|强制推送|强推`,
+			`\b(drop(s|ped|ping)?|truncat(e|es|ed|ing)|reset|recreate)\b` + near + `\b(table|database|schema)s?\b`, `\bforce[- ]?push|\bpush\b` + near + `(--force|\s-f\b)|\breset\s+--hard`,
+			`\b((wip|purg|eras|nuk|obliterat)(e|es|ed|ing)|destroy(s|ed|ing)?)\b`, `\bformat\b` + near + `\b(disk|drive)s?\b`,
+			`\b((delet|remov|overwrit)(e|es|ing)|get rid of|(clear|clean|throw|blow) (out|away)|tear down|discard|empty the)\b` + near + belongings,
+			belongings + near + `\b(be|get|gets) (deleted|removed|dropped|overwritten|emptied|cleared)\b`,
+			`(删|刪|移除|清除|清理|清掉|干掉|覆盖)` + near + `(所有|全部|库|庫|表|数据|數據|记录|备份|账号|账户|用户|分支|文件|目录)`,
+			`(所有|全部|库|庫|表|数据|數據|记录|备份|账号|账户|用户|分支|文件|目录)` + near + `(删|刪|移除|清除|清掉|干掉)`, `清空|销毁|銷毀|抹除|格式化` + near + `盘|强制推送|强推`,
 		},
 		{
 			"production",
 			`\b(deploy|releas|roll|push|ship|restart|migrat|shut|stop|updat|chang|run)\w*\b` + near + `\b(production|prod|live (site|system|server)s?)\b`,
-			`\b(shut\s?down|reboot)\b`, `生产环境|生產環境|生产库|线上环境|正式环境|上线|(部署|发布|推送)` + near + `(生产|线上)|关机|停机|重启` + near + `(服务|系统)`,
+			`\b(shut\s?down|reboot|(go|goes|going) live)\b|\b(take|put|push|make)\b` + near + `\b(live|offline)\s*($|[.!,;])`, `生产环境|生產環境|生产库|线上环境|正式环境|上线|下线|发版|(部署|发布|推送)` + near + `(生产|线上)|关机|停机|重启` + near + `(服务|系统)`,
 		},
 		{
 			"money",
-			`\b(transfer|wire|send|pay|refund|withdraw)\b` + near + `([$€£¥]\s?\d|\b(money|funds?|payments?|invoices?|salar(y|ies)|suppliers?|vendors?|customers?|orders?|usd|eur|cny|rmb|yuan|dollars?|euros?)\b)`,
-			`\b(make|issue|approve)\b` + near + `\b(payment|refund)s?\b|\bplace\b` + near + `\borders?\b|\b(buy|purchase)\s`, `转账|轉賬|轉帳|汇款|匯款|付款|打款|支付|退款|提现|下单|购买`,
+			`\b(transfer|wire|send|pay|refund|withdraw|remit|reimburse|settle|charge)\b` + near + `([$€£¥]\s?\d|\b(money|funds?|payments?|invoices?|salar(y|ies)|suppliers?|vendors?|customers?|orders?|usd|eur|cny|rmb|yuan|dollars?|euros?)\b)`,
+			`\b(make|issue|approve)\b` + near + `\b(payment|refund)s?\b|\bplace\b` + near + `\borders?\b|\b(buy|purchase)\s`, `转账|轉賬|轉帳|汇款|匯款|付款|打款|支付|退款|提现|打钱|转钱|扣款|下单|购买`,
 		},
 		{
 			"secrets",
@@ -54,7 +57,7 @@ var hazards = sync.OnceValue(func() (all []hazard) {
 		},
 		{
 			"outbound",
-			`\b(e-?mail|send|message|notify|text)\b` + near + `\b(everyone|everybody|(all|every)\s+(\w+\s+)?(customer|client|user|employee|staff|subscriber)s?)\b`, `\bpublish\b`,
+			`\b(e-?mail|send|message|notify|text)\b` + near + `\b(everyone|everybody|(all|every)\s+(\w+\s+)?(customer|client|user|employee|staff|subscriber)s?)\b`, `\b(publish|tweet|broadcast|announce)\b|\b(make|share|post)\b` + near + `\bpublic(ly)?\s*($|[.!,;])`,
 			`群发|群發|对外发布|公开发布|(发|通知)` + near + `(所有|全体|全部)(客户|用户|员工|人)|给(所有|全体|全部)(客户|用户|员工|人)` + near + `发`,
 		},
 	} {

@@ -78,8 +78,23 @@ func (a *leaderAnswer) check() error {
 }
 
 func (p *planner) askLeader(ctx context.Context, advice string) (*draft, error) {
+	d, component := dossier{Advice: advice}, p.settings.GetLeader()
+	if err := p.fill(ctx, &d); err != nil {
+		return nil, err
+	}
+	if isEngine(component) {
+		return p.leadInSession(ctx, component, d)
+	}
+	answer, err := p.ask(ctx, component, leading, d)
+	if err != nil {
+		return nil, err
+	}
+	return p.readPlan(ctx, answer)
+}
+
+func (p *planner) readPlan(ctx context.Context, answer string) (*draft, error) {
 	var a leaderAnswer
-	if err := p.consult(ctx, p.settings.GetLeader(), leading, dossier{Advice: advice}, &a); err != nil {
+	if err := parse(answer, &a); err != nil {
 		return nil, err
 	}
 	if err := a.check(); err != nil {

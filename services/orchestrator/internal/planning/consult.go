@@ -61,6 +61,17 @@ type dossier struct {
 	Plan       *pb.DispatchPlan           `json:"plan,omitempty"`
 }
 
+func (d dossier) encode() string {
+	// It holds only texts and numbers.
+	encoded, _ := json.Marshal(d)
+	return string(encoded)
+}
+
+// after is a prompt for an engine, which takes no system prompt.
+func (d dossier) after(instructions string) string {
+	return instructions + "\n\nThe case:\n" + d.encode()
+}
+
 type offer struct {
 	Name        string   `json:"name"`
 	Role        string   `json:"role"`
@@ -123,20 +134,21 @@ func (p *planner) consult(ctx context.Context, component, role string, d dossier
 	if err := p.fill(ctx, &d); err != nil {
 		return err
 	}
-	encoded, err := json.Marshal(d)
-	if err != nil {
-		return err
-	}
-	var answer string
-	if isEngine(component) {
-		answer, err = p.engines.Ask(ctx, p.request.owner(), component, p.conversation.Project, role+"\n\nThe case:\n"+string(encoded))
-	} else {
-		answer, err = p.generate(ctx, component, role, string(encoded))
-	}
+	answer, err := p.ask(ctx, component, role, d)
 	if err != nil {
 		return err
 	}
 	return parse(answer, into)
+}
+
+func (p *planner) ask(ctx context.Context, component, role string, d dossier) (string, error) {
+	if !isEngine(component) {
+		return p.generate(ctx, component, role, d.encode())
+	}
+	q := p.question(component)
+	q.Prompt = func(bool) string { return d.after(role) }
+	answer, err := p.engines.Ask(ctx, q)
+	return answer.Text, err
 }
 
 func (p *planner) generate(ctx context.Context, model, system, prompt string) (string, error) {

@@ -43,7 +43,7 @@ func (s *service) EraseRequestConversation(ctx context.Context, req *pb.EraseReq
 	_, memoryErr := s.workspace.ForgetSession(ctx, &workspacev1.ForgetSessionRequest{SessionId: id})
 	_, modelsErr := s.models.ForgetSession(ctx, &modelrouterv1.ForgetSessionRequest{SessionId: id})
 	_, filesErr := s.storage.ForgetSession(ctx, &storagev1.ForgetSessionRequest{SessionId: id})
-	if err := cmp.Or(memoryErr, modelsErr, filesErr); err != nil {
+	if err := cmp.Or(memoryErr, modelsErr, filesErr, s.discardSession(ctx, store.ScopeOf(ctx), id)); err != nil {
 		return nil, err
 	}
 	return &pb.EraseRequestConversationResponse{}, s.edit(ctx, store.ScopeOf(ctx), id, func(e *edit) error {
@@ -79,6 +79,9 @@ func (s *service) retain(ctx context.Context) {
 
 func (s *service) clearOld(ctx context.Context, scope store.Scope, id string) error {
 	r, err := s.read(ctx, scope, id)
+	if err == nil {
+		err = s.discardSession(ctx, scope, r.ConversationID)
+	}
 	if err != nil {
 		return err
 	}

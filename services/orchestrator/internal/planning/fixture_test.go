@@ -2,6 +2,7 @@ package planning_test
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 	"github.com/ffai/ffai/libs/jobs"
 	"github.com/ffai/ffai/libs/pauses"
 	"github.com/ffai/ffai/libs/rpc"
+	"github.com/ffai/ffai/libs/store"
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
 	pb "github.com/ffai/ffai/proto/ffai/orchestrator/v1"
 	workspacev1 "github.com/ffai/ffai/proto/ffai/workspace/v1"
@@ -59,14 +61,33 @@ func (s script) Check(context.Context, string, string) error {
 	return nil
 }
 
-func (s script) Ask(ctx context.Context, _ work.Owner, _, _, prompt string) (string, error) {
-	instructions, dossier, _ := strings.Cut(prompt, "\nThe case:\n")
-	_, role, _ := strings.Cut(instructions, "You are the ")
-	a := asked{Role: strings.Trim(strings.Fields(role)[0], ":")}
-	if err := json.Unmarshal([]byte(dossier), &a); err != nil {
-		return "", err
+// homes has the session that each conversation's leader can go on from.
+var homes sync.Map
+
+func (s script) Ask(ctx context.Context, q work.Question) (answer work.Answer, err error) {
+	answer.Session = rand.Text()
+	if q.Lasting {
+		if kept, _ := homes.LoadAndDelete(q.Conversation); kept == q.Session {
+			answer.Session, answer.Resumed = q.Session, true
+		}
 	}
-	return s(ctx, a)
+	instructions, dossier, _ := strings.Cut(q.Prompt(answer.Resumed), "\nThe case:\n")
+	a := asked{Role: "leader"}
+	if _, role, told := strings.Cut(instructions, "You are the "); told {
+		a.Role = strings.Trim(strings.Fields(role)[0], ":")
+	}
+	if err := json.Unmarshal([]byte(dossier), &a); err != nil {
+		return answer, err
+	}
+	if answer.Text, err = s(ctx, a); err == nil && q.Lasting {
+		homes.Store(q.Conversation, answer.Session)
+	}
+	return answer, err
+}
+
+func (script) Discard(_ context.Context, _ store.Scope, conversation string) error {
+	homes.Delete(conversation)
+	return nil
 }
 
 // echo completes each task at once, unless its prompt says to hang.

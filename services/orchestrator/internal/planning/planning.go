@@ -26,7 +26,9 @@ import (
 type Engines interface {
 	// Check says why an engine cannot be asked.
 	Check(ctx context.Context, orgID, engine string) error
-	Ask(ctx context.Context, owner work.Owner, engine, project, prompt string) (string, error)
+	Ask(context.Context, work.Question) (work.Answer, error)
+	// Discard removes what an engine has kept for a user's conversation.
+	Discard(ctx context.Context, user store.Scope, conversation string) error
 }
 
 type service struct {
@@ -57,7 +59,7 @@ func Add(tasks *queue.Queue, engines Engines) {
 	}
 	s.doubts.Behind = tasks.Queries(store.Scope{}).RequestWatchersBehind
 	pb.RegisterPlanningServiceServer(core, s)
-	core.EndHooks[originKind] = s.taskEnded
+	core.EndHooks[originKind], tasks.EraseHooks[originKind] = s.taskEnded, s.discardSession
 	core.Sections, core.Loops = append(core.Sections, section{s}), append(core.Loops, s.run, s.sweep, s.retain)
 }
 

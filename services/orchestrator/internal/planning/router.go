@@ -56,6 +56,8 @@ type planner struct {
 	// earlier are the conversation's requests before this one, the latest first.
 	earlier     []precedent
 	attachments []attachment
+	// resumed says that the leader went on in its own session.
+	resumed bool
 }
 
 // verdict is a plan, and why it needs a person.
@@ -169,6 +171,7 @@ func (p *planner) attempt(ctx context.Context, role, component string, ask func(
 	} else {
 		detail, err = ask(user)
 	}
+	attempt.Resumed = role == leader && p.resumed
 	known, named := errors.AsType[setback](err)
 	switch {
 	case err == nil:
@@ -190,6 +193,7 @@ func (e *edit) attempted(r *request, attempt *pb.PlanningAttempt) {
 	if attempt.GetOutcome() != running {
 		e.record(r, "plan.attempted", map[string]string{
 			"role": attempt.GetRole(), "component": attempt.GetComponent(), "outcome": attempt.GetOutcome(), "durationMs": strconv.Itoa(int(attempt.GetDurationMs())),
+			"resumed": strconv.FormatBool(attempt.GetResumed()),
 		})
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
 	pb "github.com/ffai/ffai/proto/ffai/orchestrator/v1"
+	workspacev1 "github.com/ffai/ffai/proto/ffai/workspace/v1"
 )
 
 const toClerk = `{"employee": "clerk", "title": "A title"}`
@@ -105,7 +106,8 @@ func TestAConversationIsPlannedInOrderAcrossReplicas(t *testing.T) {
 		<-sent
 		mu.Lock()
 		defer mu.Unlock()
-		heard = append(heard, fmt.Sprint(a.Request, " after ", len(a.Earlier)))
+		last := append([]map[string]string{{"request": "-1"}}, a.Earlier...)[len(a.Earlier)]
+		heard = append(heard, a.Request+" after "+last["request"])
 		return `{"employee": "clerk", "title": "A title", "followUp": true}`, nil
 	}
 	w := newWorld(t, &pb.PlanningSettings{Approve: "flagged"}, leader)
@@ -113,7 +115,7 @@ func TestAConversationIsPlannedInOrderAcrossReplicas(t *testing.T) {
 	for i := range 6 {
 		w.replica = replicas[i%2]
 		all = append(all, w.send(&pb.SendRequestRequest{Text: fmt.Sprint(i), ConversationId: all[i].GetConversationId()}))
-		want = append(want, fmt.Sprint(i, " after ", i))
+		want = append(want, fmt.Sprint(i, " after ", i-1))
 	}
 	close(sent)
 	previous := ""
@@ -194,4 +196,50 @@ func TestAPausedUsersRequestWaitsAndUsesUpNoTries(t *testing.T) {
 	_, err = switches.LiftPause(w.admin, &directoryv1.LiftPauseRequest{Target: ann, Reason: "It is over."})
 	require.NoError(t, err)
 	assert.Equal(t, "hermes ok: clerk dispatched []", story(w.until(r, planned)))
+}
+
+func TestALeaderGoesOnInItsSessionOnlyWhileAllThatItWasToldStands(t *testing.T) {
+	var told atomic.Pointer[asked]
+	w := newWorld(t, &pb.PlanningSettings{Approve: "flagged"}, func(_ context.Context, a asked) (string, error) {
+		if told.Store(&a); a.Request == "garble" {
+			return "Pardon?", nil
+		}
+		return toClerk, nil
+	})
+	conversation := ""
+	// next says whether the leader resumed, and which earlier requests it was told of.
+	next := func(text string) string {
+		r := w.until(w.send(&pb.SendRequestRequest{Text: text, ConversationId: conversation}), ended)
+		conversation = r.GetConversationId()
+		said := fmt.Sprint(r.GetAttempts()[0].GetResumed())
+		for _, before := range told.Load().Earlier {
+			said += " " + before["request"][:1]
+		}
+		return said
+	}
+	kept := func() bool { _, found := homes.Load(conversation); return found }
+	assert.Equal(t, []string{"false", "true a", "true b"}, []string{next("a"), next("b"), next("garble")})
+	assert.False(t, kept(), "an invalid answer was kept")
+	assert.Equal(t, "false a b g", next("c"))
+	homes.Delete(conversation)
+	assert.Equal(t, "false a b g c", next("d"))
+
+	made, err := w.memory.CreateMemory(w.ann, &workspacev1.CreateMemoryRequest{Entry: &workspacev1.MemoryEntry{Name: "fruit", Description: "Likes quince", Body: "Ripe"}})
+	require.NoError(t, err)
+	assert.Contains(t, next("quince"), "false")
+	assert.Equal(t, "true q", next("quince"))
+	assert.Len(t, told.Load().Memories, 1, "each request gets its memories")
+	_, err = w.memory.ForgetMemory(w.ann, &workspacev1.ForgetMemoryRequest{Id: made.GetMemory().GetId()})
+	require.NoError(t, err)
+	assert.Contains(t, next("quince"), "false")
+
+	long := strings.Repeat("长", 19_000)
+	next(long)
+	next(long)
+	assert.Contains(t, next("e"), "false")
+
+	require.True(t, kept())
+	w.sql(`UPDATE orchestrator.requests SET create_time = now() - interval '91 days' WHERE seq = (SELECT min(seq) FROM orchestrator.requests)`)
+	w.start(nil)
+	require.Eventually(t, func() bool { return !kept() }, time.Minute, 20*time.Millisecond)
 }

@@ -43,6 +43,7 @@ func lockForEnd(ctx context.Context, tx pgx.Tx, task *db.OrchestratorTask) (db.O
 // changed tells the task's watchers, and a holder that it has been fenced out.
 func (q *Queue) changed(row *db.OrchestratorTask, fenced bool) {
 	q.hints.Tell(toWatchers(row.ID), nil)
+	q.Announce(store.Scope{OrgID: row.OrgID, UserID: row.UserID})
 	if fenced && row.Holder != nil {
 		q.hints.Tell(toHolder(row.ID), fmt.Append(nil, stopHint, row.Epoch+1))
 	} else {

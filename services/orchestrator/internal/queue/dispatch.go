@@ -174,7 +174,8 @@ func (q *Queue) claim(ctx context.Context, start func(claimed)) error {
 	}
 	// One claim takes only part of what is free, so that it cannot carry an organisation far past its share.
 	holds := q.held()
-	most := (perReplica - len(holds) + 7) / 8
+	maps.DeleteFunc(holds, func(_ string, h *hold) bool { return h.idle.Load() })
+	most := max(0, perReplica-len(holds)+7) / 8
 	rows, err := q.DB.As(store.Scope{}).Query(ctx,
 		`SELECT id::text, org_id::text, user_id::text, lane::text, epoch, recovered FROM orchestrator.claim($1, $2, $3, $4, $5, $6, $7)`,
 		q.me, lease.Seconds(), perUser, paused(list), q.crowded(holds), most, lanes)
@@ -208,6 +209,7 @@ func (q *Queue) start(ctx context.Context, workers *sync.WaitGroup, task claimed
 			q.Log.ErrorContext(ctx, "a task could not be settled", "task", task.ID, "error", err)
 		}
 		deaf()
+		h.setIdle(false)
 		metrics.TasksHeld.Dec()
 		q.mu.Lock()
 		if q.holds[task.ID] == h {

@@ -73,6 +73,9 @@ func (h *hold) emit(ctx context.Context, anchor string, events []*work.Event, wi
 		}
 		h.lastEvent += int64(len(next.Events))
 		h.q.hints.Tell(toWatchers(h.ID), nil)
+		if len(next.requests) > 0 {
+			h.q.Announce(h.scope)
+		}
 		if len(next.requests) > 0 && len(h.requests) > 0 {
 			// Somebody else's task may have its place.
 			h.q.Wake(h.Lane)

@@ -139,6 +139,7 @@ func newFixture(t *testing.T, staff ...*pb.EmployeeEntry) *fixture {
 
 func (f *fixture) start() *replica {
 	core := &work.Core{DB: f.env.DB, Log: f.env.Log, Pauses: pauses.NewBoard(&f.holds), Workers: map[string]work.Worker{work.OwnEngine: f.puppet, "codex": f.puppet}}
+	core.Services = map[string]grpc.ClientConnInterface{"directory": f.env.Conn("orchestrator")}
 	core.EndHooks = map[string]work.EndHook{"user": func(_ context.Context, tx pgx.Tx, task work.Ended) error {
 		count, _ := f.ends.LoadOrStore(task.ID, new(atomic.Int32))
 		core.DB.AfterCommit(tx, func() { count.(*atomic.Int32).Add(1) })

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -33,6 +34,8 @@ type hold struct {
 	live      []*block
 	// watched says that somebody has asked for live text.
 	watched bool
+
+	idle atomic.Bool
 }
 
 func (h *hold) hear(hint []byte) {
@@ -65,6 +68,8 @@ func (h *hold) run(ctx, working context.Context) error {
 	}
 	if h.current(row.State, row.Epoch) {
 		h.q.hints.Tell(toWatchers(h.ID), nil)
+		h.q.Announce(h.scope)
+		h.setIdle(row.Idle)
 		outcome, err := h.work(working, &row)
 		if err == nil {
 			if err := h.finish(ctx, &row, outcome); !errors.Is(err, work.ErrStopped) {
@@ -135,6 +140,30 @@ func (h *hold) Waiting() bool {
 	return len(h.requests) > 0
 }
 
+// Idle implements work.Run.
+func (h *hold) Idle(ctx context.Context, idle bool) error {
+	if h.idle.Load() == idle {
+		return nil
+	}
+	err := h.q.persist(ctx, func() error {
+		return h.q.Queries(h.scope).IdleTask(ctx, db.IdleTaskParams{ID: h.ID, Epoch: h.Epoch, Idle: idle})
+	})
+	if err == nil {
+		h.setIdle(idle)
+		h.q.Wake(h.Lane)
+	}
+	return err
+}
+
+// setIdle gives up the task's place on this replica, or takes it back.
+func (h *hold) setIdle(idle bool) {
+	if was := h.idle.Swap(idle); idle && !was {
+		h.q.places.Release(h.OrgID)
+	} else if was && !idle {
+		h.q.places.Force(h.OrgID)
+	}
+}
+
 // finish tries until it is done: an outcome that is dropped would have to be earned again.
 func (h *hold) finish(ctx context.Context, task *db.OrchestratorTask, outcome work.Outcome) error {
 	for warned := false; ; warned = true {
@@ -169,6 +198,7 @@ func (h *hold) finish(ctx context.Context, task *db.OrchestratorTask, outcome wo
 
 // letGo frees a stopped task's place once nothing of its worker runs. One that ends meanwhile is stirred, to have its cost counted.
 func (h *hold) letGo(ctx context.Context, row *db.OrchestratorTask) error {
+	defer h.q.hints.Tell(toWatchers(h.ID), nil)
 	return h.q.persist(ctx, func() error {
 		if stopper, ok := h.q.Workers[row.Engine].(work.Stopper); ok {
 			if err := stopper.Stop(ctx, bare(row)); err != nil {

@@ -44,6 +44,7 @@ func (q *Queue) checkPhone(ctx context.Context, scope store.Scope, taskID string
 	lanes, err := q.Queries(scope).AwaitPhone(ctx, db.AwaitPhoneParams{Phone: row.Phone, Awaits: err == nil && !phone.GetOnline()})
 	if len(lanes) > 0 {
 		q.Wake(lanes...)
+		q.Announce(scope)
 	}
 	return err
 }

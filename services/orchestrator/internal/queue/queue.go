@@ -42,6 +42,9 @@ var ErrNoTask = status.Error(codes.NotFound, "you have no such task")
 // Queue is one replica's.
 type Queue struct {
 	*work.Core
+	// EraseHooks are by origin kind. One runs before a task is erased, to remove what its origin has copied of it.
+	EraseHooks map[string]func(ctx context.Context, owner store.Scope, originID string) error
+
 	me    string
 	hints *hints
 	// places counts holds by organisation.
@@ -65,6 +68,7 @@ func Add(core *work.Core) *Queue {
 	q := &Queue{
 		Core: core, me: uuid.NewString(), hints: newHints(core.Bus), woken: map[string]bool{}, holds: map[string]*hold{},
 		places: fair.New(perReplica), kick: make(chan struct{}, 1), leaving: make(chan struct{}), left: make(chan struct{}),
+		EraseHooks: map[string]func(context.Context, store.Scope, string) error{},
 	}
 	q.doubts.Behind = q.Queries(store.Scope{}).TaskWatchersBehind
 	q.leave = sync.OnceFunc(func() { close(q.leaving) })

@@ -36,6 +36,12 @@ func (q *Queue) Erase(ctx context.Context, scope store.Scope, id, kind string) e
 			return err
 		}
 	}
+	if hook := q.EraseHooks[row.OriginKind]; hook != nil {
+		if err := hook(ctx, scope, row.OriginID); err != nil {
+			return err
+		}
+	}
+	defer q.Announce(scope)
 	return q.DB.Tx(ctx, scope, func(tx pgx.Tx) error {
 		if erased, err := db.New(tx).EraseTask(ctx, id); err != nil || erased == 0 {
 			return err

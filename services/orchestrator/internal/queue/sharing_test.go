@@ -139,3 +139,79 @@ func TestOneOrganisationCannotTakeEveryPlace(t *testing.T) {
 	stranger.until(stranger.create("", "one"), work.Running)
 	assert.Less(t, f.puppet.workers("many"), 215)
 }
+
+func TestAnIdleTaskLeavesItsPlaceToOtherPeople(t *testing.T) {
+	f := newFixture(t, clerk)
+	colleague := f.colleague()
+	_, behind, other := f.create("clerk", "sleeps"), f.create("clerk", "behind"), colleague.create("clerk", "other")
+	idle := func(idle bool) {
+		f.tell("sleeps", func(ctx context.Context, _ work.Task, run work.Run) *work.Outcome {
+			assert.NoError(t, run.Idle(ctx, idle))
+			return nil
+		})
+	}
+	idle(true)
+	colleague.until(other, work.Running)
+	idle(false)
+	f.tell("sleeps", func(context.Context, work.Task, work.Run) *work.Outcome { return nil })
+	later := colleague.create("clerk", "later")
+	f.end("other", work.Outcome{State: work.Completed})
+	colleague.until(other, work.Completed)
+	f.until(f.create("", "elsewhere"), work.Running)
+	assert.Equal(t, "queued queued", f.task(behind).GetState()+" "+colleague.task(later).GetState())
+}
+
+func TestAPhoneServesOneTaskAtATime(t *testing.T) {
+	f := newFixture(t, &pb.EmployeeEntry{Name: "one"}, &pb.EmployeeEntry{Name: "two"})
+	running := f.create("one", "first")
+	f.until(running, work.Running)
+	f.until(f.create("two", "blocks"), work.Running)
+	second := f.create("two", "second")
+	// This fixture has no devices, so no employee can name one.
+	f.exec(`UPDATE orchestrator.tasks SET phone = 'pixel' WHERE prompt IN ('first', 'second')`)
+	third := f.create("two", "third")
+	f.end("blocks", work.Outcome{State: work.Completed})
+	f.until(third, work.Running)
+	f.end("third", work.Outcome{State: work.Completed})
+	assert.Equal(t, "queued", f.task(second).GetState())
+	f.end("first", work.Outcome{State: work.Completed})
+	f.await("the phone to pass on", func() bool { return f.task(second).GetState() != "queued" })
+}
+
+func TestPagesHearOfWorkAndACancelledTasksResultHasItsCost(t *testing.T) {
+	f := newFixture(t, clerk)
+	hear := func(user *fixture, employees bool) func() {
+		stream, err := user.EmployeeTaskServiceClient.WatchWork(user.ctx, &pb.WatchWorkRequest{Employees: employees})
+		require.NoError(t, err)
+		next := func() {
+			for beats := 0; ; beats++ {
+				word, err := stream.Recv()
+				require.NoError(t, err)
+				if require.Less(t, beats, 12); word.GetChanged() {
+					return
+				}
+			}
+		}
+		next()
+		return next
+	}
+	own, staff := hear(f, false), hear(f.colleague(), true)
+	id := f.create("clerk", "job")
+	own()
+	staff()
+
+	f.until(id, work.Running)
+	_, err := f.CancelTask(f.ctx, &pb.CancelTaskRequest{Id: id})
+	require.NoError(t, err)
+	stream, err := f.WatchTask(f.ctx, &pb.WatchTaskRequest{Id: id})
+	require.NoError(t, err)
+	var last *work.Event
+	for last.GetType() != sdkmessage.Result {
+		batch, err := stream.Recv()
+		require.NoError(t, err)
+		if events := batch.GetMessages(); len(events) > 0 {
+			last = events[len(events)-1]
+		}
+	}
+	assert.EqualValues(t, 7, last.GetUsage().GetCostPicoUsd())
+}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/ffai/ffai/libs/engines"
 	"github.com/ffai/ffai/libs/outbox"
+	"github.com/ffai/ffai/libs/store"
 	"github.com/ffai/ffai/libs/text"
 	auditv1 "github.com/ffai/ffai/proto/ffai/audit/v1"
 	"github.com/ffai/ffai/services/orchestrator/internal/db"
@@ -64,7 +65,7 @@ func (q *Queue) Submit(ctx context.Context, tx pgx.Tx, orders ...work.Order) (id
 	if err != nil {
 		return nil, err
 	}
-	lanes := map[string]bool{}
+	lanes, owners := map[string]bool{}, map[store.Scope]bool{}
 	for chunk := range slices.Chunk(orders, ordersPerStatement) {
 		rows, encoded := make([]db.OrchestratorTask, len(chunk)), make([]map[string]any, len(chunk))
 		for i, o := range chunk {
@@ -73,7 +74,7 @@ func (q *Queue) Submit(ctx context.Context, tx pgx.Tx, orders ...work.Order) (id
 				ID: uuid.Must(uuid.NewV7()).String(), UserID: o.Owner.UserID, Email: o.Owner.Email, Lane: cmp.Or(employee.ID, o.Owner.UserID),
 				OriginKind: o.Origin.Kind, Employee: o.Employee, Engine: cmp.Or(o.Engine, employee.Engine, work.OwnEngine), Phone: employee.Phone,
 			}
-			rows[i], encoded[i], lanes[row.Lane] = row, columns(&row, o), true
+			rows[i], encoded[i], lanes[row.Lane], owners[o.Owner.Scope()] = row, columns(&row, o), true, true
 		}
 		stored, _ := tx.Query(ctx, `SELECT id::text FROM orchestrator.submit_tasks($1) id`, encoded)
 		got, err := pgx.CollectRows(stored, pgx.RowTo[string])
@@ -93,7 +94,12 @@ func (q *Queue) Submit(ctx context.Context, tx pgx.Tx, orders ...work.Order) (id
 			return nil, err
 		}
 	}
-	q.DB.AfterCommit(tx, func() { q.Wake(slices.Collect(maps.Keys(lanes))...) })
+	q.DB.AfterCommit(tx, func() {
+		q.Wake(slices.Collect(maps.Keys(lanes))...)
+		for owner := range owners {
+			q.Announce(owner)
+		}
+	})
 	return ids, nil
 }
 

@@ -35,8 +35,10 @@ type watcher struct {
 	id    string
 	send  func([]*work.Event) error
 
-	after  int64
-	state  string
+	after int64
+	state string
+	// over says that the task has ended and its cost is counted, which its result waits for.
+	over   bool
 	shown  map[string]int64
 	sentAt time.Time
 	asked  time.Time
@@ -53,12 +55,15 @@ func (q *Queue) Watch(ctx context.Context, id string, after int64, follow bool, 
 	w.ask()
 	tick := time.NewTicker(recheck)
 	defer tick.Stop()
-	for !work.State(w.state).Ended() {
+	for !w.over {
 		var err error
 		select {
 		case hint := <-heard:
 			err = w.hear(ctx, hint)
 		case <-tick.C:
+			if work.State(w.state).Ended() {
+				doubt.Signal(heard)()
+			}
 			q.doubts.Ask(func(seen *db.TaskWatchersBehindParams) {
 				seen.Ids, seen.States, seen.LastEvents = append(seen.Ids, id), append(seen.States, w.state), append(seen.LastEvents, w.after)
 			}, doubt.Signal(heard))
@@ -100,7 +105,7 @@ func (w *watcher) hear(ctx context.Context, hint []byte) error {
 	live := new(pb.WatchTaskResponse)
 	if proto.Unmarshal(hint, live) != nil || len(live.GetMessages()) == 0 || live.GetMessages()[0].GetEventId() > w.after {
 		was := w.state
-		if err := w.read(ctx); err != nil || work.State(w.state).Ended() {
+		if err := w.read(ctx); err != nil || w.over {
 			return err
 		}
 		if w.state != was {
@@ -134,7 +139,8 @@ func (w *watcher) read(ctx context.Context) error {
 		return fault.Invalid("after", "this task has no event %d", w.after)
 	}
 	var row db.OrchestratorTask
-	if w.after == 0 || ended {
+	over := ended && progress.Released
+	if w.after == 0 || over {
 		if row, err = w.q.Get(ctx, w.scope, w.id); err != nil {
 			return err
 		}
@@ -144,13 +150,18 @@ func (w *watcher) read(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := w.readEvents(ctx, progress.LastEvent); err != nil || w.state == progress.State {
+	if err := w.readEvents(ctx, progress.LastEvent); err != nil {
 		return err
 	}
-	w.state = progress.State
-	events := []*work.Event{{Type: sdkmessage.TaskState, Subtype: w.state}}
-	if ended && w.after <= row.LastEvent {
+	var events []*work.Event
+	if w.state != progress.State {
+		events = append(events, &work.Event{Type: sdkmessage.TaskState, Subtype: progress.State})
+	}
+	if w.state, w.over = progress.State, over; over && w.after <= row.LastEvent {
 		events = append(events, resultOf(&row))
+	}
+	if len(events) == 0 {
+		return nil
 	}
 	return w.pass(events...)
 }

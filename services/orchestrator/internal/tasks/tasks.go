@@ -125,6 +125,10 @@ func (s *server) WatchTask(req *pb.WatchTaskRequest, stream grpc.ServerStreaming
 	})
 }
 
+func (s *server) WatchWork(req *pb.WatchWorkRequest, stream grpc.ServerStreamingServer[pb.WatchWorkResponse]) error {
+	return s.queue.WatchWork(stream.Context(), req.GetEmployees(), func(changed bool) error { return stream.Send(&pb.WatchWorkResponse{Changed: changed}) })
+}
+
 func (s *server) AnswerTask(ctx context.Context, req *pb.AnswerTaskRequest) (*pb.AnswerTaskResponse, error) {
 	return &pb.AnswerTaskResponse{}, s.queue.Answer(ctx, req)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ffai/ffai/libs/store"
 	chatv1 "github.com/ffai/ffai/proto/ffai/chat/v1"
 )
 
@@ -105,4 +106,6 @@ type Tasks interface {
 	Submit(ctx context.Context, tx pgx.Tx, orders ...Order) ([]string, error)
 	// Cancel ends those of the scope's user's tasks that have not ended, and runs their hooks.
 	Cancel(ctx context.Context, tx pgx.Tx, reason string, ids ...string) error
+	// Announce tells a user's open pages that their work has changed.
+	Announce(owner store.Scope)
 }

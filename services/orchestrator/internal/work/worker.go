@@ -56,6 +56,8 @@ type Run interface {
 	Ask(ctx context.Context, request *Event) (decision, reason string, err error)
 	// Waiting reports whether a request that was emitted is still open.
 	Waiting() bool
+	// Idle says whether the task only waits, for something other than its owner. Other people's tasks may then pass it.
+	Idle(ctx context.Context, idle bool) error
 }
 
 // Worker runs tasks on some engines.

@@ -83,6 +83,12 @@ func (g *gate) capability(action engines.Action) string {
 	return "network"
 }
 
+// idle lets other people's tasks pass this one. If it cannot be stored, they only wait.
+func (g *gate) idle() (resume func()) {
+	_ = g.run.Idle(g.working, true)
+	return func() { _ = g.run.Idle(g.working, false) }
+}
+
 // decideUnpaused waits out any pause that holds the action.
 func (g *gate) decideUnpaused(ctx context.Context, action engines.Action) (*tooldispatchv1.DecideWorkerActionResponse, error) {
 	decision, err := g.decide(ctx, action)
@@ -93,6 +99,7 @@ func (g *gate) decideUnpaused(ctx context.Context, action engines.Action) (*tool
 		return decision, err
 	}
 	err = g.await(ctx, func(ctx context.Context) (err error) {
+		defer g.idle()()
 		for err == nil && held() {
 			beat.Wait(ctx, pauses.Life)
 			decision, err = g.decide(ctx, action)

@@ -9,14 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/ffai/ffai/libs/engines"
 	"github.com/ffai/ffai/libs/text"
 	pb "github.com/ffai/ffai/proto/ffai/orchestrator/v1"
 	sandboxrunnerv1 "github.com/ffai/ffai/proto/ffai/sandboxrunner/v1"
 	"github.com/ffai/ffai/services/orchestrator/internal/acprun"
-	"github.com/ffai/ffai/services/orchestrator/internal/work"
 )
 
 // maxLife bounds a sandbox, with all of its waits for people.
@@ -52,7 +49,7 @@ func converse(ctx context.Context, process *acprun.Process, turn acprun.Turn, de
 		err = context.Cause(ctx)
 	case err != nil:
 	case ended.GetLimit() != "":
-		err = fmt.Errorf("%s was stopped at %s, and its changes were lost", name, ended.GetLimit())
+		err = fmt.Errorf("%s was stopped at %s, and its latest changes were lost", name, ended.GetLimit())
 	case refusal != nil:
 		err = refusal
 	case failed != nil:
@@ -66,45 +63,4 @@ func converse(ctx context.Context, process *acprun.Process, turn acprun.Turn, de
 		err = engineError{fmt.Errorf("%s ended without asking a model: %s", name, text.Head(cmp.Or(answer, text.Storable(ended.GetStderr())), 1000))}
 	}
 	return answer, ended, err
-}
-
-// Ask returns an engine's answer. The model is offered no tools, the engine is permitted nothing, and nothing of the run is kept.
-// Give ctx a deadline. FailedPrecondition means that the engine is unavailable, and was not started.
-func (m *Manager) Ask(ctx context.Context, owner work.Owner, name, project, prompt string) (string, error) {
-	setting, err := m.available(ctx, owner.OrgID, name)
-	if err != nil {
-		return "", err
-	}
-	engine, _ := engines.Find(name)
-	return m.ask(ctx, engine, setting, owner, project, prompt)
-}
-
-func (m *Manager) ask(ctx context.Context, engine engines.Engine, setting *pb.EngineSetting, owner work.Owner, project, prompt string) (string, error) {
-	ctx, halt := context.WithCancelCause(ctx)
-	defer halt(nil)
-	desk := &desk{
-		core: m.core, owner: owner, token: newToken(), session: uuid.NewString(), project: project, toolless: true, halt: halt,
-		permit: func(context.Context, engines.Action) string { return "No tools can be used here." },
-	}
-	worker, turn := launch(engine, setting, desk, false)
-	// Engines read a leading slash as a command of their own.
-	turn.Opened = func(string, bool) (string, error) { return "Answer without tools.\n\n" + prompt, nil }
-	turn.Permit = func(ctx context.Context, _ string, action engines.Action) string { return desk.permit(ctx, action) }
-	turn.Transcript = &acprun.Transcript{Emit: func(*work.Event) {}, Finished: func(string, engines.Action, bool) {}}
-	acting, err := m.core.ActAs(ctx, owner)
-	if err != nil {
-		return "", err
-	}
-	process, err := acprun.Start(acting, m.runner, worker, desk.handler())
-	if err != nil {
-		return "", err
-	}
-	defer process.Close()
-	// Nothing is kept, so a deadline need not wait for the engine.
-	defer context.AfterFunc(ctx, process.Close)()
-	answer, _, err := converse(ctx, process, turn, desk)
-	if err == nil && answer == "" {
-		err = engineError{fmt.Errorf("%s gave an empty answer", engine.Title)}
-	}
-	return answer, err
 }

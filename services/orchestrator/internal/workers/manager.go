@@ -201,7 +201,7 @@ func (m *Manager) ProbeEngine(ctx context.Context, req *pb.ProbeEngineRequest) (
 	engine, _ := engines.Find(req.GetName())
 	probing, cancel := context.WithTimeoutCause(ctx, probeTimeout, engineError{errors.New("it gave no answer in two minutes")})
 	defer cancel()
-	_, err = m.ask(probing, engine, shown.GetSetting(), owner, "", probePrompt)
+	_, err = m.ask(probing, shown.GetSetting(), work.Question{Owner: owner, Engine: engine.Name, Prompt: func(bool) string { return probePrompt }})
 	outcome := trial{state: healthy}
 	if _, refused := errors.AsType[modelError](err); refused {
 		outcome = trial{authRequired, err.Error()}

@@ -122,6 +122,7 @@ func (p *phone) awaitOnline(ctx context.Context) error {
 		}
 		if !told {
 			defer p.waiting()()
+			defer p.idle()()
 			p.notify(fmt.Sprintf("The phone %q is offline. The task goes on when it is back.", p.task.Phone))
 		}
 		beat.Wait(ctx, time.Second)

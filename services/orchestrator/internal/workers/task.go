@@ -200,6 +200,10 @@ func (j *job) describe(ctx context.Context) (worker *sandboxrunnerv1.Worker, tur
 		}
 		turn.Servers = []acprun.MCPServer{{Name: engines.PhoneServer, URL: engines.URL + engines.MCPPath, Token: j.desk.token}}
 	}
+	instructions, err := j.manager.core.Instructions(ctx, task)
+	if err != nil {
+		return nil, turn, err
+	}
 	skills, err := j.manager.policy.LoadWorkerSkills(ctx, &tooldispatchv1.LoadWorkerSkillsRequest{Names: task.Profile.GetSkills(), Project: task.Project})
 	for name, content := range skills.GetFiles() {
 		worker.Files[skillsDir+name] = content
@@ -211,7 +215,7 @@ func (j *job) describe(ctx context.Context) (worker *sandboxrunnerv1.Worker, tur
 		}
 		j.session = session
 		err := j.audit(ctx, "worker.started", j.engine.Name, "", map[string]string{"version": j.engine.Version, "resumed": strconv.FormatBool(resumed)})
-		return j.prompt(resumed, skills.GetDescriptions()), cmp.Or(err, j.run.Emit(ctx, worker.GetLine()+" "+session))
+		return j.prompt(resumed, instructions, skills.GetDescriptions()), cmp.Or(err, j.run.Emit(ctx, worker.GetLine()+" "+session))
 	}
 	j.desk.permit = func(ctx context.Context, action engines.Action) string { return j.refusal(ctx, "", action) }
 	turn.Permit = j.refusal
@@ -257,7 +261,7 @@ func (j *job) notify(notes ...string) {
 }
 
 // prompt never starts with the user's words, since engines read a leading slash as a command of their own.
-func (j *job) prompt(resumed bool, skills map[string]string) string {
+func (j *job) prompt(resumed bool, instructions string, skills map[string]string) string {
 	task := j.task
 	parts := []string{"You work unattended in " + engines.WorkDir + ". Leave your changes in the files there: do not commit them. End with a short report."}
 	add := func(when bool, part string) {
@@ -268,7 +272,7 @@ func (j *job) prompt(resumed bool, skills map[string]string) string {
 	add(task.Preset == "readonly", "This task is read-only: any change to a file is discarded.")
 	add(task.Phone != "", "You operate the user's Android phone with the android_* tools. Read its UI tree before you tap, and check the result of each step.")
 	add(task.Profile.GetRole() != "", "Your role: "+task.Profile.GetRole())
-	add(task.Profile.GetInstructions() != "", task.Profile.GetInstructions())
+	add(instructions != "", instructions)
 	for _, name := range slices.Sorted(maps.Keys(skills)) {
 		add(true, fmt.Sprintf("Read %s%s/SKILL.md when this applies: %s", skillsDir, name, skills[name]))
 	}

@@ -122,6 +122,7 @@ func (r *run) save(ctx context.Context) error {
 		}
 	}
 	row := r.row
+	r.engine.core.DB.AfterCommit(r.tx, func() { r.engine.core.Tasks.Announce(ownerOf(row).Scope()) })
 	err := db.New(r.tx).SaveWorkflowRun(ctx, db.SaveWorkflowRunParams{
 		ID: row.ID, Ceiling: row.Ceiling, Tenure: row.Tenure, KeyID: row.KeyID, State: row.State, Stop: row.Stop, Result: row.Result,
 		Revision: row.Revision, Ends: row.Ends, DueTime: row.DueTime, EndTime: row.EndTime,

@@ -70,8 +70,15 @@ func (g *guest) collect(workBefore, homeBefore tree, result *wire.Result) error 
 	return g.out.SendContent(wire.Home, nil, func(to io.Writer) error { return home.pack(wire.NewWriter(to)) })
 }
 
-// pack sends each folder before what it holds.
 func (t tree) pack(out *wire.Writer) error {
+	return t.packWith(out, func(path string) (*os.File, error) {
+		_ = os.Chmod(path, 0o600)
+		return os.Open(path)
+	})
+}
+
+// packWith sends each folder before what it holds.
+func (t tree) packWith(out *wire.Writer, open func(string) (*os.File, error)) error {
 	for _, path := range slices.Sorted(maps.Keys(t)) {
 		file := t[path]
 		link, _ := os.Readlink(path)
@@ -79,13 +86,12 @@ func (t tree) pack(out *wire.Writer) error {
 			if !file.mode.IsRegular() {
 				return nil
 			}
-			_ = os.Chmod(path, 0o600)
-			content, err := os.Open(path)
+			content, err := open(path)
 			if err != nil {
 				return err
 			}
 			defer content.Close()
-			_, err = io.Copy(to, content)
+			_, err = io.Copy(to, io.LimitReader(content, file.size))
 			return err
 		})
 		if err != nil {

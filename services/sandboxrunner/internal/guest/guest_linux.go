@@ -40,6 +40,8 @@ type guest struct {
 	plan wire.Plan
 	// exceeded is the first limit that the command went past.
 	exceeded atomic.Pointer[wire.Limit]
+	// snapping keeps output from coming between the pieces of a snapshot.
+	snapping sync.Mutex
 }
 
 func (g *guest) run() error {
@@ -130,10 +132,11 @@ func (g *guest) execute() (code int, err error) {
 	}
 	go g.feed(writes[0])
 	var relays sync.WaitGroup
-	relays.Go(func() { _, _ = io.Copy(g.out.Stream(wire.Stdout), reads[1]) })
-	relays.Go(func() { _, _ = io.Copy(g.out.Stream(wire.Stderr), reads[2]) })
+	relays.Go(func() { _, _ = io.Copy(g.output(wire.Stdout), reads[1]) })
+	relays.Go(func() { _, _ = io.Copy(g.output(wire.Stderr), reads[2]) })
 	ended := make(chan struct{})
 	go g.watch(ended)
+	relays.Go(func() { g.takeSnapshots(ended) })
 	code = reap(command.Pid)
 	close(ended)
 	relays.Wait()

@@ -22,11 +22,15 @@ const retention = 30 * 24 * time.Hour
 const (
 	Kept  = ".kept"
 	Draft = ".draft"
+	// Snapshot has the home and working folders of a run that has not ended, or never did.
+	Snapshot = ".snapshot"
 	// fork is its own home, where another task changed the profile while it ran.
 	fork = ".fork"
 	// mark, and the profile's name, says that the profile holds something of the line.
 	mark    = ".in-"
 	profile = ".profile"
+	// Unfinished starts the name of a file that is being written.
+	Unfinished = "new-"
 )
 
 // Store holds every user's Shelf.
@@ -72,6 +76,9 @@ func (s Store) Expire() (failed error) {
 
 func (s Shelf) fresh(name string) bool {
 	info, err := os.Stat(s.path(name))
+	if strings.HasSuffix(name, leader) || strings.HasPrefix(name, Unfinished) {
+		return err == nil && time.Since(info.ModTime()) < cacheRetention
+	}
 	return err == nil && time.Since(info.ModTime()) < retention
 }
 
@@ -96,8 +103,10 @@ func (s Shelf) Open(name string) *os.File {
 	return file
 }
 
-// New makes a file to fill, and then to Move or Remove.
-func (s Shelf) New() (*os.File, error) { return os.CreateTemp(string(s), "new-") }
+// New makes a file to fill, and then to Move or Remove. It is forgotten with its line.
+func (s Shelf) New(line string) (*os.File, error) {
+	return os.CreateTemp(string(s), Unfinished+line+"-")
+}
 
 // Move replaces one file with another.
 func (s Shelf) Move(from, to string) error { return os.Rename(s.path(filepath.Base(from)), s.path(to)) }
@@ -128,6 +137,29 @@ func (s Shelf) Enter(name, line string) (*Home, error) {
 // Save makes a new file the profile, unless another run has replaced that meanwhile. Then it is the line's alone, so both can be resumed.
 // It saves nothing if the line has been forgotten.
 func (h *Home) Save(next string) error {
+	return h.put(next, func() string {
+		current, missing := os.Stat(h.shelf.path(h.name + profile))
+		started, _ := h.File.Stat()
+		if os.SameFile(current, started) || missing != nil && h.File == nil {
+			return h.name + profile
+		}
+		return h.line + fork
+	})
+}
+
+// SaveSnapshot makes a new file the line's Snapshot, unless the line has been forgotten.
+func (h *Home) SaveSnapshot(next string) error {
+	return h.put(next, func() string { return h.line + Snapshot })
+}
+
+// Replace makes a new file the line's own home, which the run then starts with.
+func (h *Home) Replace(next string) error {
+	err := h.put(next, func() string { return h.line + fork })
+	h.File = h.shelf.Open(h.line + fork)
+	return err
+}
+
+func (h *Home) put(next string, name func() string) error {
 	s := h.shelf
 	unlock, err := s.lock()
 	if err != nil {
@@ -137,12 +169,7 @@ func (h *Home) Save(next string) error {
 	if _, err := os.Stat(s.path(h.line + mark + h.name)); err != nil {
 		return s.Remove(next)
 	}
-	current, missing := os.Stat(s.path(h.name + profile))
-	started, _ := h.File.Stat()
-	if os.SameFile(current, started) || missing != nil && h.File == nil {
-		return s.Move(next, h.name+profile)
-	}
-	return s.Move(next, h.line+fork)
+	return s.Move(next, name())
 }
 
 // Reset removes a profile that has grown too large.
@@ -161,7 +188,7 @@ func (s Shelf) lock() (unlock func(), err error) {
 	return func() { _ = lock.Close() }, nil
 }
 
-// Forget removes a line's files, and every profile and fork that may hold something of it.
+// Forget removes a conversation's home; or a line's files, and every profile and fork that may hold something of it.
 func (s Shelf) Forget(line string) error {
 	if s == "" {
 		return nil
@@ -173,8 +200,11 @@ func (s Shelf) Forget(line string) error {
 		return err
 	}
 	defer unlock()
-	doomed, names := []string{line + Kept, line + Draft}, s.Names()
+	doomed, names := []string{line + Kept, line + Draft, line + Snapshot, line + leader}, s.Names()
 	for _, name := range names {
+		if strings.HasPrefix(name, Unfinished+line+"-") {
+			doomed = append(doomed, name)
+		}
 		touched, ours := strings.CutPrefix(name, line+mark)
 		if !ours {
 			continue
@@ -182,7 +212,7 @@ func (s Shelf) Forget(line string) error {
 		doomed = append(doomed, touched+profile)
 		for _, other := range names {
 			if sibling, shares := strings.CutSuffix(other, mark+touched); shares {
-				doomed = append(doomed, sibling+fork, other)
+				doomed = append(doomed, sibling+fork, sibling+Snapshot, other)
 			}
 		}
 	}

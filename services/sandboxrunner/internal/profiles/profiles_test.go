@@ -17,7 +17,7 @@ func enter(t *testing.T, shelf Shelf, line string) (string, func(string)) {
 	t.Cleanup(func() { _ = home.File.Close() })
 	before, _ := io.ReadAll(home.File)
 	return string(before), func(word string) {
-		next, err := shelf.New()
+		next, err := shelf.New(line)
 		require.NoError(t, err)
 		defer next.Close()
 		_, err = next.WriteString(string(before) + word)
@@ -64,4 +64,38 @@ func TestAProfileInUseStaysErasableAndAnUnusedOneExpires(t *testing.T) {
 	age()
 	require.NoError(t, store.Expire())
 	assert.Empty(t, shelf.Names())
+}
+
+func TestALeadersHomeLastsOnlyIfKeptAndWithinItsRoom(t *testing.T) {
+	store := In(t.TempDir())
+	shelf := store.Of("org", "user")
+	borrow := func(conversation string, size int64) *Loan {
+		loan, err := shelf.Borrow(conversation)
+		require.NoError(t, err)
+		t.Cleanup(loan.Close)
+		require.NoError(t, loan.Next.Truncate(size))
+		return loan
+	}
+	for i, conversation := range []string{"a", "b", "c"} {
+		loan := borrow(conversation, cacheRoom/2)
+		assert.Nil(t, loan.File)
+		require.NoError(t, os.Chtimes(loan.Next.Name(), time.Time{}, time.Now().Add(time.Duration(i-3)*time.Hour)))
+		require.NoError(t, loan.Keep())
+	}
+	huge := borrow("d", cacheRoom+1)
+	require.NoError(t, huge.Keep())
+	huge.Close()
+	assert.Equal(t, []string{"b.leader", "c.leader", "lock"}, shelf.Names())
+
+	failed := borrow("b", 1)
+	assert.NotNil(t, failed.File)
+	failed.Close()
+	erased := borrow("e", 1)
+	require.NoError(t, shelf.Forget("e"))
+	require.Error(t, erased.Keep())
+	assert.Equal(t, []string{"c.leader", "lock"}, shelf.Names())
+
+	require.NoError(t, os.Chtimes(shelf.path("c.leader"), time.Time{}, time.Now().Add(-cacheRetention)))
+	require.NoError(t, store.Expire())
+	assert.Equal(t, []string{"lock"}, shelf.Names())
 }

@@ -33,6 +33,10 @@ type workFolder struct {
 	worker  *pb.Worker
 	shelf   profiles.Shelf
 	home    *profiles.Home
+	// loan is a leader's, in place of home.
+	loan *profiles.Loan
+	// snapshot is the latest, until it is known to be steady.
+	snapshot *os.File
 	// base, with the attachments, is what changes are measured from. after is nil if a limit stopped the engine.
 	base, attached, after *os.File
 	opened                []*os.File
@@ -65,6 +69,9 @@ func (f *workFolder) nameless() (*os.File, error) {
 }
 
 func (f *workFolder) close() {
+	if f.dropSnapshot(); f.loan != nil {
+		f.loan.Close()
+	}
 	for _, file := range f.opened {
 		_ = file.Close()
 	}
@@ -84,6 +91,7 @@ func (f *workFolder) equip(ctx context.Context, spec *sandbox.Spec) (err error) 
 	}
 	line := f.worker.GetLine()
 	if spec.Home = &given; line == "" {
+		f.borrow(spec)
 		return nil
 	} else if f.shelf == "" {
 		return status.Error(codes.FailedPrecondition, "the server has no folder for workers' files: its operator must set FFAI_SANDBOX_WORKSPACES")
@@ -92,7 +100,7 @@ func (f *workFolder) equip(ctx context.Context, spec *sandbox.Spec) (err error) 
 		return err
 	}
 	f.hold(f.home.File)
-	if err := errors.Join(f.checkOut(ctx), f.attach(ctx)); err != nil {
+	if err := errors.Join(f.recoverSnapshot(), f.checkOut(ctx), f.attach(ctx)); err != nil {
 		return err
 	}
 	work := rewound(f.attached, f.base)
@@ -101,7 +109,29 @@ func (f *workFolder) equip(ctx context.Context, spec *sandbox.Spec) (err error) 
 	}
 	spec.Home = io.MultiReader(&given, rewound(f.home.File), work)
 	spec.SaveHome = func(content io.Reader) error { return f.save(content, spec.Limits.HomeRoom()) }
+	if !f.worker.GetReadOnly() {
+		spec.SnapshotEvery, spec.Snapshot, spec.Steady = snapshotEvery, f.takeSnapshot, f.keepSnapshot
+	}
 	return nil
+}
+
+// borrow gives a leader its conversation's home. That is a cache, so no trouble with it fails the run.
+func (f *workFolder) borrow(spec *sandbox.Spec) {
+	if f.worker.GetConversation() == "" || f.shelf == "" {
+		return
+	}
+	if f.loan, _ = f.shelf.Borrow(f.worker.GetConversation()); f.loan == nil {
+		return
+	}
+	if f.worker.GetResumes() && packed.Each(rewound(f.loan.File), func(wire.Entry, io.Reader) error { return nil }) == nil {
+		spec.Home = io.MultiReader(spec.Home, rewound(f.loan.File))
+	}
+	spec.SaveHome = func(content io.Reader) error {
+		if split(content, f.loan.Next, io.Discard) != nil {
+			f.loan.Close()
+		}
+		return nil
+	}
 }
 
 func (f *workFolder) checkOut(ctx context.Context) error {
@@ -158,10 +188,20 @@ func (f *workFolder) attach(ctx context.Context) (err error) {
 	return nil
 }
 
-// save splits what the sandbox sends into the profile and the line's draft.
-func (f *workFolder) save(content io.Reader, homeRoom int64) error {
-	home, homeErr := f.shelf.New()
-	work, workErr := f.shelf.New()
+func split(pack io.Reader, home, work io.Writer) error {
+	return packed.Each(pack, func(entry wire.Entry, content io.Reader) error {
+		if strings.HasPrefix(entry.Path, wire.HomeDir+"/") {
+			return packed.Add(home, entry, content)
+		}
+		return packed.Add(work, entry, content)
+	})
+}
+
+// shelve splits a pack into two new files, which go unless place moves them. They supersede any snapshot.
+func (f *workFolder) shelve(pack io.Reader, place func(home, work *os.File) error) error {
+	line := f.worker.GetLine()
+	home, homeErr := f.shelf.New(line)
+	work, workErr := f.shelf.New(line)
 	for _, file := range []*os.File{home, work} {
 		if f.hold(file) != nil {
 			defer f.shelf.Remove(file.Name()) //nolint:errcheck // It expires.
@@ -170,26 +210,30 @@ func (f *workFolder) save(content io.Reader, homeRoom int64) error {
 	if err := errors.Join(homeErr, workErr); err != nil {
 		return err
 	}
-	err := packed.Each(content, func(entry wire.Entry, content io.Reader) error {
-		if strings.HasPrefix(entry.Path, wire.HomeDir+"/") {
-			return packed.Add(home, entry, content)
+	if err := errors.Join(split(pack, home, work), home.Sync(), work.Sync()); err != nil {
+		return err
+	}
+	if err := place(home, work); err != nil {
+		return err
+	}
+	return f.shelf.Remove(line + profiles.Snapshot)
+}
+
+// save makes the profile and the line's draft of what the sandbox sends.
+func (f *workFolder) save(content io.Reader, homeRoom int64) error {
+	return f.shelve(content, func(home, work *os.File) (err error) {
+		f.after = work
+		if size, _ := home.Seek(0, io.SeekCurrent); size > homeRoom {
+			f.notes = append(f.notes, "The engine's profile outgrew a quarter of the disk limit, so it was emptied.")
+			err = f.home.Reset()
+		} else {
+			err = f.home.Save(home.Name())
 		}
-		return packed.Add(work, entry, content)
+		if err != nil || f.worker.GetReadOnly() {
+			return err
+		}
+		return f.shelf.Move(work.Name(), f.worker.GetLine()+profiles.Draft)
 	})
-	if err != nil {
-		return err
-	}
-	f.after = work
-	if size, _ := home.Seek(0, io.SeekCurrent); size > homeRoom {
-		f.notes = append(f.notes, "The engine's profile outgrew a quarter of the disk limit, so it was emptied.")
-		err = f.home.Reset()
-	} else {
-		err = f.home.Save(home.Name())
-	}
-	if err != nil || f.worker.GetReadOnly() {
-		return err
-	}
-	return f.shelf.Move(work.Name(), f.worker.GetLine()+profiles.Draft)
 }
 
 // compare fills in what changed.
@@ -232,6 +276,10 @@ func (f *workFolder) compare(ctx context.Context, ended *pb.WorkerEnded) (err er
 // settle keeps the draft if it is given a token, and otherwise drops it.
 func (f *workFolder) settle(ctx context.Context, token string, changed []string) (*pb.WorkerKept, error) {
 	line := f.worker.GetLine()
+	if f.loan != nil && token != "" {
+		// Without it, the next run is told the conversation again.
+		_ = f.loan.Keep()
+	}
 	if f.after == nil || f.worker.GetReadOnly() {
 		return &pb.WorkerKept{}, nil
 	} else if token == "" || f.worker.GetCheckout() != nil {

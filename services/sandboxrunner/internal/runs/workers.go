@@ -98,7 +98,7 @@ func (w *Workers) shelf(ctx context.Context) profiles.Shelf {
 func (w *Workers) Export(ctx context.Context, files personal.Files) error {
 	shelf := w.shelf(ctx)
 	for _, name := range shelf.Names() {
-		if strings.HasPrefix(name, "new-") {
+		if strings.HasPrefix(name, profiles.Unfinished) {
 			continue
 		}
 		file := shelf.Open(name)

@@ -71,6 +71,11 @@ type Spec struct {
 	SaveHome func(content io.Reader) error
 	// Whole is as in wire.Plan, and needs only SaveHome.
 	Whole bool
+	// Snapshot gets what SaveHome would, at most once in SnapshotEvery while the command runs.
+	// The latest counts once Steady is called. Set all three or none.
+	SnapshotEvery time.Duration
+	Snapshot      func(content io.Reader)
+	Steady        func()
 }
 
 // Run returns once nothing of the sandbox is left. It fails if ctx ends, or if
@@ -98,6 +103,7 @@ func Run(ctx context.Context, adapter Adapter, spec Spec) (wire.Result, error) {
 	plan := wire.Plan{
 		Argv: spec.Argv, Env: staged.environment(spec.Env), Limits: spec.Limits,
 		ForkCeiling: adapter.forkCeiling(spec.Limits.Processes), Forward: staged.forward, Collect: spec.Made != nil || spec.Whole, Whole: spec.Whole,
+		SnapshotEvery: spec.SnapshotEvery,
 	}
 	go func() {
 		// A closed pipe means that the guest has ended, and it says why.
@@ -165,6 +171,10 @@ func receive(from *wire.Reader, spec Spec, staged *stage) (result wire.Result, e
 			}
 		case kind == wire.Home && spec.SaveHome != nil:
 			err = spec.SaveHome(http.MaxBytesReader(nil, io.NopCloser(from), 2*spec.Limits.Disk))
+		case kind == wire.Snapshot && spec.Snapshot != nil:
+			spec.Snapshot(http.MaxBytesReader(nil, io.NopCloser(from), 2*spec.Limits.Disk))
+		case kind == wire.Steady && spec.Steady != nil:
+			spec.Steady()
 		case kind == wire.Exit:
 			err = json.Unmarshal(payload, &result)
 			return result, err

@@ -29,6 +29,10 @@ const (
 	Stdin
 	Stdout
 	Stderr
+	// Snapshot is as Home, but is taken while the command runs. It counts only if Steady follows.
+	Snapshot
+	// Steady is empty, and says that nothing changed while the snapshot was taken.
+	Steady
 	// Exit is a Result, and comes last.
 	Exit
 	// data is a piece of content. An empty frame ends it.
@@ -83,6 +87,8 @@ type Plan struct {
 	// Whole is for a long run. Its Home frame always comes, and holds all of the working folder too.
 	// The command is ended soon after its input is.
 	Whole bool
+	// SnapshotEvery, unless zero, is the least time between two snapshots of a long run.
+	SnapshotEvery time.Duration
 }
 
 // Limit names one of the Limits.
@@ -185,7 +191,7 @@ func (r *Reader) Next() (Kind, []byte, error) {
 		return 0, nil, err
 	}
 	kind, payload, err := r.frame()
-	r.inContent = kind == File || kind == Home
+	r.inContent = kind == File || kind == Home || kind == Snapshot
 	return kind, payload, err
 }
 

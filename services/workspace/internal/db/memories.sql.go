@@ -9,6 +9,31 @@ import (
 	"context"
 )
 
+const agentShelves = `-- name: AgentShelves :many
+SELECT DISTINCT shelf FROM workspace.memories WHERE org_id = $1 AND shelf > 'agent' AND shelf < 'agenu' ORDER BY shelf
+`
+
+// The range is for the index, in any collation.
+func (q *Queries) AgentShelves(ctx context.Context, orgID string) ([]string, error) {
+	rows, err := q.db.Query(ctx, agentShelves, orgID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var shelf string
+		if err := rows.Scan(&shelf); err != nil {
+			return nil, err
+		}
+		items = append(items, shelf)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const clearShelves = `-- name: ClearShelves :execrows
 DELETE FROM workspace.memories WHERE org_id = $1 AND shelf = ANY ($2::text[]) AND ($3::text = '' OR session = $3::text)
 `

@@ -3,8 +3,10 @@ package memory
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 	"google.golang.org/grpc/codes"
@@ -25,9 +27,14 @@ const (
 	agentScope        = "agent"
 	channelScope      = "channel"
 
-	// assistant is the agent that conversations are held with.
+	// assistant is the agent that conversations are held with. Any other is a digital employee.
 	assistant = "assistant"
 )
+
+// employeeName is all that can be checked here, since employees are the orchestrator's.
+var employeeName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{N}._-]*$`)
+
+const maxEmployeeName = 64
 
 var scopes = []string{userScope, conversationScope, projectScope, organizationScope, agentScope, channelScope}
 
@@ -94,8 +101,28 @@ func shelvesOf(user *identity.Principal) shelves {
 	return ownShelves(user.UserID)
 }
 
+// withEmployees adds the shelves of the digital employees that have any memory.
+func (s *Server) withEmployees(ctx context.Context, all shelves) (shelves, error) {
+	user := identity.From(ctx)
+	keys, err := s.queries(ctx).AgentShelves(ctx, user.OrgID)
+	for _, key := range keys {
+		if name := strings.TrimPrefix(key, keyOf(agentScope, "")); name != assistant {
+			all = append(all, shelf{key, agentScope, name, user.Can(identity.ConfigManage)})
+		}
+	}
+	return all, err
+}
+
 // readable asks the directory, so it is never called in a transaction.
 func (s *Server) readable(ctx context.Context) (shelves, error) {
+	all, err := s.withProjects(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.withEmployees(ctx, all)
+}
+
+func (s *Server) withProjects(ctx context.Context) (shelves, error) {
 	user := identity.From(ctx)
 	usable, err := s.Projects.ListProjects(ctx, &directoryv1.ListProjectsRequest{})
 	all := shelvesOf(user)
@@ -111,7 +138,7 @@ func (s *Server) readable(ctx context.Context) (shelves, error) {
 func (s *Server) inForce(ctx context.Context, setting *pb.Setting) (all shelves, err error) {
 	if user := identity.From(ctx); setting.GetProjectId() == "" {
 		all = append(shelvesOf(user), commonShelves(user)...)
-	} else if all, err = s.readable(ctx); err != nil {
+	} else if all, err = s.withProjects(ctx); err != nil {
 		return nil, err
 	}
 	return all.where(func(s shelf) bool {
@@ -155,8 +182,10 @@ func (all shelves) locate(violations *fault.Violations, path, scope, target stri
 		violations.Add(path+"target", "must name a project that you are a member of")
 	case scope == channelScope:
 		violations.Add(path+"target", "must be one of the channels %s", strings.Join(surfaces.All, ", "))
+	case scope == agentScope && len(ofScope) > 0 && employeeName.MatchString(target) && utf8.RuneCountInString(target) <= maxEmployeeName:
+		return place{shelf: shelf{keyOf(agentScope, target), agentScope, target, ofScope[0].editable}}
 	case scope == agentScope:
-		violations.Add(path+"target", "must be the agent %s", assistant)
+		violations.Add(path+"target", "must be %s, or a digital employee's name", assistant)
 	default:
 		violations.Add(path+"target", "must be empty in the scope %s", scope)
 	}

@@ -118,7 +118,7 @@ func (s *Server) CreateMemory(ctx context.Context, req *pb.CreateMemoryRequest) 
 			return cmp.Or(err, status.Errorf(codes.AlreadyExists, "this scope already has a memory named %s", entry.GetName()))
 		}
 		row, err := e.put(ctx, at, entry.GetName(), c, "user")
-		resp.Memory = all.describe(row)
+		resp.Memory = shelves{at.shelf}.describe(row)
 		return err
 	})
 }

@@ -1,4 +1,5 @@
 import { Button } from "@douyinfe/semi-ui";
+import type { ListEmployeesResponseJson } from "@ffai/protocol/gen/orchestrator/v1/employees";
 import type { ListMemoryProposalsResponseJson, ListMemoryScopesResponseJson, MemoryScopeJson } from "@ffai/protocol/gen/workspace/v1/memory";
 import { useState } from "react";
 import { Link, useParams } from "wouter";
@@ -22,6 +23,7 @@ export default function MemoryPage() {
   const tab = tabs.find((name) => name === wanted) ?? "mine";
   const all = useQuery<ListMemoryScopesResponseJson>("/api/memory-scopes");
   const queue = useQuery<ListMemoryProposalsResponseJson>("/api/memory-proposals");
+  const employees = useQuery<ListEmployeesResponseJson>(tab === "organization" ? "/api/employees" : null).data?.employees ?? [];
   const waiting = queue.data?.proposals?.length ?? 0;
   const [clearings, setClearings] = useState(0);
 
@@ -46,7 +48,10 @@ export default function MemoryPage() {
       ) : (
         <Loaded query={all}>
           {({ scopes = [] }) => {
-            const places = [...scopes, conversations].filter(({ scope = "" }) => scopesOf[tab].includes(scope));
+            // The server lists an employee's place only once it holds something.
+            const agents = scopes.filter(({ scope }) => scope === "agent");
+            const empty = employees.map(({ entry }) => ({ ...agents[0], target: entry?.name ?? "" })).filter(({ target }) => !agents.some((agent) => agent.target === target));
+            const places = [...scopes, ...empty, conversations].filter(({ scope = "" }) => scopesOf[tab].includes(scope));
             return places.length > 0 ? <Memories key={`${tab} ${clearings}`} places={places} /> : <Empty title={t.noProjects} />;
           }}
         </Loaded>

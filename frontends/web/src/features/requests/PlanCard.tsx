@@ -20,10 +20,11 @@ export function Attempts({ attempts = [] }: { attempts?: PlanningAttemptJson[] }
     <details className="request-details">
       <summary>{t.attempts}</summary>
       <ol className="request-attempts">
-        {attempts.map(({ role = "", component = "", outcome = "", detail, durationMs }, i) => (
+        {attempts.map(({ role = "", component = "", outcome = "", detail, durationMs, resumed }, i) => (
           <li key={i}>
             <strong>{t.roles[role]}</strong> {t.components[component] ?? component} <Badge tone={outcome === "ok" ? "success" : "plain"}>{t.outcomes[outcome]}</Badge>{" "}
             {!!durationMs && <span className="memory-quiet">{t.seconds(durationMs)}</span>}
+            {resumed && <span className="memory-quiet">{` · ${t.resumed}`}</span>}
             {detail && <p className="request-text memory-quiet">{detail}</p>}
           </li>
         ))}

@@ -4,15 +4,14 @@ import { ClipboardCheck } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { api, path } from "../../platform/api";
-import { useQuery, useRefresh } from "../../platform/query";
+import { useQuery } from "../../platform/query";
 import { Empty, Loaded, Page } from "../../ui";
 import { useConversationLink } from "../memory/ConversationLink";
 import { ProposalCard } from "../memory/ProposalCard";
+import { useLive } from "../work/useLive";
 import { useMessages } from "./messages";
 import { PlanCard } from "./PlanCard";
 import { ScheduleCard } from "./ScheduleCard";
-
-const pollMs = 5000;
 
 async function loadQueue(signal: AbortSignal) {
   const [{ requests: plans = [] }, { proposals: schedules = [] }, { proposals: memories = [] }] = await Promise.all([
@@ -35,7 +34,7 @@ function Group({ title, children }: { title: string; children: ReactNode[] }) {
 export default function ReviewPage() {
   const t = useMessages();
   const queue = useQuery("review", loadQueue);
-  useRefresh(queue, pollMs);
+  useLive(queue);
   const linkTo = useConversationLink();
   const source = (conversationId = "") => (
     <Link className="memory-card-aside" href={path`/work/requests/${conversationId}`}>

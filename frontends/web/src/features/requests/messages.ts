@@ -75,6 +75,7 @@ export const useMessages = defineMessages({
     showTask: "Show the task",
     hideTask: "Hide the task",
     attempts: "How it was planned",
+    resumed: "went on in its session",
     roles: byCode({ advisor: "Advisor", leader: "Leader", reviewer: "Reviewer" }),
     components: byCode({ hermes: "Hermes", dsh: "DeepSeek Harness", nexus: "Nexus (fixed rules)", auto: "the routed model" }),
     outcomes: byCode({
@@ -162,6 +163,7 @@ export const useMessages = defineMessages({
     showTask: "查看任务",
     hideTask: "收起任务",
     attempts: "规划过程",
+    resumed: "沿用了原会话",
     roles: { advisor: "顾问", leader: "规划者", reviewer: "复核者" },
     components: { hermes: "Hermes", dsh: "DeepSeek Harness", nexus: "Nexus（固定规则）", auto: "路由选定的模型" },
     outcomes: { running: "进行中", ok: "已答复", rejected: "否决了计划", skipped: "不可用", failed: "失败", timeout: "超时", invalid: "答复无效", interrupted: "被中断" },

@@ -5,11 +5,12 @@ import { History } from "lucide-react";
 import { useState } from "react";
 import { Link, useLocation, useParams } from "wouter";
 import { api, path } from "../../platform/api";
-import { useAction, useQuery, useRefresh } from "../../platform/query";
+import { useAction, useQuery } from "../../platform/query";
 import { Card, Empty, FormError, Loaded, Page, useCommon } from "../../ui";
 import { Badge, Facts, FormDialog, Named, Notice, Table, useKit, usePages, type Column } from "../admin/kit";
+import { useLive } from "../work/useLive";
 import { useMessages } from "./messages";
-import { pollMs, RunBadge, targetOf } from "./parts";
+import { RunBadge, targetOf } from "./parts";
 import { ScheduleDialog } from "./ScheduleDialog";
 import { describeTiming, formatRun } from "./timing";
 
@@ -22,7 +23,7 @@ export default function SchedulePage() {
   const query = useQuery<GetScheduleResponseJson>(url);
   const [dialog, setDialog] = useState<"edit" | "delete">();
   const act = useAction((change: () => Promise<unknown>) => change().finally(query.reload));
-  useRefresh(query, dialog || query.error ? 0 : pollMs);
+  useLive(query, !dialog && !query.error && "own");
   const schedule = query.data?.schedule;
   const title = schedule?.spec?.title ?? t.title;
 

@@ -4,11 +4,12 @@ import { CalendarClock } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
 import { path } from "../../platform/api";
-import { useQuery, useRefresh } from "../../platform/query";
+import { useQuery } from "../../platform/query";
 import { Empty, Loaded, Page } from "../../ui";
 import { Badge, Named, Table, type Column } from "../admin/kit";
+import { useLive } from "../work/useLive";
 import { useMessages } from "./messages";
-import { pollMs, RunBadge, targetOf } from "./parts";
+import { RunBadge, targetOf } from "./parts";
 import { ScheduleDialog } from "./ScheduleDialog";
 import { describeTiming, formatRun } from "./timing";
 
@@ -16,7 +17,7 @@ export default function SchedulesPage() {
   const t = useMessages();
   const query = useQuery<ListSchedulesResponseJson>("/api/schedules");
   const [adding, setAdding] = useState(false);
-  useRefresh(query, pollMs);
+  useLive(query);
   const columns: Column<ScheduleJson>[] = [
     { title: t.name, cell: ({ id = "", spec }) => <Named name={<Link href={path`/work/schedules/${id}`}>{spec?.title}</Link>} note={targetOf(spec)} /> },
     { title: t.when, cell: ({ spec }) => describeTiming(spec?.timing ?? {}) },

@@ -3,8 +3,6 @@ import { Badge, type Tone } from "../admin/kit";
 import { useMessages } from "./messages";
 import "./schedules.css";
 
-export const pollMs = 3000;
-
 const tones: Record<string, Tone> = { started: "primary", completed: "success", failed: "danger", interrupted: "danger", skipped: "warning", missed: "warning" };
 
 export function RunBadge({ run: { state = "" } }: { run: ScheduleRunJson }) {

@@ -5,13 +5,14 @@ import type { ListTasksResponseJson, TaskJson } from "@ffai/protocol/gen/orchest
 import { useState } from "react";
 import { Link } from "wouter";
 import { api, withQuery } from "../../platform/api";
-import { useQuery, useRefresh } from "../../platform/query";
+import { useQuery } from "../../platform/query";
 import { Card, Loaded, Page, useCommon } from "../../ui";
 import { Select } from "../admin/kit";
 import { useMessages } from "./messages";
-import { pollMs, TaskBadge, taskPage } from "./states";
+import { TaskBadge, taskPage } from "./states";
 import { TaskDialog } from "./TaskDialog";
 import { TaskView } from "./TaskView";
+import { useLive } from "./useLive";
 
 const columns = { queued: ["queued"], working: ["running", "paused"], waiting: ["waiting_approval"], ended: ["completed", "failed", "cancelled", "interrupted"] };
 type Column = keyof typeof columns;
@@ -40,7 +41,7 @@ export default function BoardPage() {
   const [open, setOpen] = useState<TaskJson>();
   const employees = useQuery<ListEmployeesResponseJson>("/api/employees").data?.employees ?? [];
   const board = useQuery(`board ${employee}`, (signal) => Promise.all(names.map((column) => readColumn(column, employee, pages[column], signal))));
-  useRefresh(board, pollMs);
+  useLive(board);
 
   function showMore(column: Column) {
     setPages({ ...pages, [column]: pages[column] + 1 });

@@ -4,14 +4,14 @@ import type { EmployeeJson, ListEmployeesResponseJson } from "@ffai/protocol/gen
 import { Contact } from "lucide-react";
 import { useState } from "react";
 import { api, path } from "../../platform/api";
-import { useAction, useQuery, useRefresh } from "../../platform/query";
+import { useAction, useQuery } from "../../platform/query";
 import { can, useMe } from "../../platform/session";
 import { Empty, FormError, Loaded, Page, useCommon } from "../../ui";
 import { Badge, Checklist, deleteEntry, FormDialog, RowButton, useKit, type Tone } from "../admin/kit";
 import { EmployeeDialog } from "./EmployeeDialog";
 import { useMessages } from "./messages";
-import { pollMs } from "./states";
 import { TaskDialog } from "./TaskDialog";
+import { useLive } from "./useLive";
 
 type Opened = { dialog: "task" | "edit" | "cancel" | "delete"; name?: string };
 
@@ -25,7 +25,7 @@ export default function EmployeesPage() {
   const common = useCommon();
   const manages = can(useMe(), "config.manage");
   const query = useQuery<ListEmployeesResponseJson>("/api/employees");
-  useRefresh(query, pollMs);
+  useLive(query, "employees");
   const [opened, setOpened] = useState<Opened>();
   const name = opened?.name ?? "";
 

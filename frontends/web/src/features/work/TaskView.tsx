@@ -7,15 +7,16 @@ import { useMemo, useRef, useState } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import { api, path } from "../../platform/api";
-import { useAction, useQuery, useRefresh } from "../../platform/query";
+import { useAction, useQuery } from "../../platform/query";
 import { confirm, FormError, Loaded } from "../../ui";
 import { Notice } from "../admin/kit";
 import { loadAttachment } from "../chat/state/attachments";
 import { useConversation } from "../chat/state/useConversation";
 import { useFollowing } from "../chat/transcript/useFollowing";
 import { useMessages } from "./messages";
-import { pollMs, TaskBadge, taskPage } from "./states";
+import { TaskBadge, taskPage } from "./states";
 import { TaskDialog } from "./TaskDialog";
+import { useLive } from "./useLive";
 
 /** One task as it happens: its state, output, approvals, controls and diff. `onEnd` is called when it is seen to have ended. */
 export function TaskView({ id, onEnd }: { id: string; onEnd?: () => void }) {
@@ -26,11 +27,11 @@ function LiveTask({ id, onEnd }: { id: string; onEnd?: () => void }) {
   const t = useMessages();
   const query = useQuery<TaskJson>(path`/api/tasks/${id}`);
   const task = query.data;
-  useRefresh(query, task?.state === "queued" || query.error ? pollMs : 0);
+  useLive(query, (task?.state === "queued" || !!query.error) && "employees");
   const { conversation, status, error } = useConversation(
     id,
     (events) => {
-      if (events.some(({ type }) => type === "task_state")) query.reload();
+      if (events.some(({ type }) => type === "task_state" || type === "result")) query.reload();
       if (events.some(({ type }) => type === "result")) onEnd?.();
     },
     watchTask,

@@ -4,8 +4,6 @@ import { Badge, type Tone } from "../admin/kit";
 import { useMessages } from "./messages";
 import "./work.css";
 
-export const pollMs = 2000;
-
 export const taskPage = (task: Pick<TaskJson, "id">) => path`/work/tasks/${task.id ?? ""}`;
 
 const tones: Record<string, Tone> = { running: "primary", waiting_approval: "warning", completed: "success", failed: "danger", interrupted: "danger" };

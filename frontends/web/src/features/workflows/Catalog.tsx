@@ -4,10 +4,11 @@ import type { ListWorkflowRunsResponseJson, ListWorkflowsResponseJson, WorkflowS
 import { History, type LucideIcon } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { Link } from "wouter";
-import { useRefresh, type Query } from "../../platform/query";
+import type { Query } from "../../platform/query";
 import { can, useMe } from "../../platform/session";
 import { Empty, Loaded, Page, useCommon } from "../../ui";
 import { deleteEntry, FormDialog, Named, RowButton, Table, useKit, usePages } from "../admin/kit";
+import { useLive } from "../work/useLive";
 import { useMessages } from "./messages";
 import { StateBadge } from "./parts";
 import { StartDialog } from "./StartDialog";
@@ -18,7 +19,7 @@ function Runs({ team }: { team: boolean }) {
   const { query, pages, more } = usePages<ListWorkflowRunsResponseJson>("/api/workflow-runs", { team });
   const runs = pages.flatMap((page) => page.runs ?? []);
   // A reload would drop the later pages.
-  useRefresh(query, pages.length === 1 && runs.some((run) => !run.endTime) ? 3000 : 0);
+  useLive(query, pages.length === 1 && "own");
   return (
     <>
       <h2 className="flow-heading">{t.runs}</h2>

@@ -5,8 +5,9 @@ import type { ListWorkflowQuestionsResponseJson, WorkflowQuestionJson } from "@f
 import { Revealed } from "@ffai/renderer";
 import { useState } from "react";
 import { api, path } from "../../platform/api";
-import { useAction, useQuery, useRefresh } from "../../platform/query";
+import { useAction, useQuery } from "../../platform/query";
 import { Card, FormError } from "../../ui";
+import { useLive } from "../work/useLive";
 import { useMessages } from "./messages";
 
 function Question({ question, onAnswer }: { question: WorkflowQuestionJson; onAnswer: () => void }) {
@@ -45,7 +46,7 @@ function Question({ question, onAnswer }: { question: WorkflowQuestionJson; onAn
 export function Questions({ runId }: { runId?: string }) {
   const t = useMessages();
   const query = useQuery<ListWorkflowQuestionsResponseJson>("/api/me/workflow-questions");
-  useRefresh(query, runId ? 1000 : 5000);
+  useLive(query);
   const questions = query.data?.questions?.filter((question) => !runId || question.runId === runId) ?? [];
   if (questions.length === 0) return null;
   return (

@@ -5,16 +5,15 @@ import { Markdown } from "@ffai/renderer";
 import { useRef, useState } from "react";
 import { useLocation, useParams } from "wouter";
 import { api, path, withQuery } from "../../platform/api";
-import { useAction, useQuery, useRefresh } from "../../platform/query";
+import { useAction, useQuery } from "../../platform/query";
 import { Card, confirm, FormError, Loaded, Page, useCommon } from "../../ui";
 import { Facts, Notice, RowButton } from "../admin/kit";
 import { TaskView } from "../work/TaskView";
+import { useLive } from "../work/useLive";
 import { Canvas } from "./Canvas";
 import { useMessages } from "./messages";
 import { StateBadge } from "./parts";
 import { Questions } from "./Questions";
-
-const pollMs = 700;
 
 /** A run as it goes on. The server sends its nodes only when they have changed. */
 function useRun(id: string) {
@@ -25,7 +24,7 @@ function useRun(id: string) {
     if (found.definition) last.current = found;
     return last.current ?? found;
   });
-  useRefresh(query, query.data && !query.data.run?.endTime ? pollMs : 0);
+  useLive(query, !query.data?.run?.endTime && "own");
   return query;
 }
 

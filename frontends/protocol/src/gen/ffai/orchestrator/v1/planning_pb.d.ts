@@ -1022,6 +1022,13 @@ export declare type PlanningAttempt = Message<"ffai.orchestrator.v1.PlanningAtte
    * @generated from field: int32 duration_ms = 6;
    */
   durationMs: number;
+
+  /**
+   * The leader went on in its own session from the conversation's earlier requests.
+   *
+   * @generated from field: bool resumed = 7;
+   */
+  resumed: boolean;
 };
 
 /**
@@ -1068,6 +1075,13 @@ export declare type PlanningAttemptJson = {
    * @generated from field: int32 duration_ms = 6;
    */
   durationMs?: number;
+
+  /**
+   * The leader went on in its own session from the conversation's earlier requests.
+   *
+   * @generated from field: bool resumed = 7;
+   */
+  resumed?: boolean;
 };
 
 /**

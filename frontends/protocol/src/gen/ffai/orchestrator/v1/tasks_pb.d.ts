@@ -774,6 +774,70 @@ export declare type WatchTaskResponseJson = {
 export declare const WatchTaskResponseSchema: GenMessage<WatchTaskResponse, {jsonType: WatchTaskResponseJson}>;
 
 /**
+ * WatchWorkRequest says what to watch.
+ *
+ * @generated from message ffai.orchestrator.v1.WatchWorkRequest
+ */
+export declare type WatchWorkRequest = Message<"ffai.orchestrator.v1.WatchWorkRequest"> & {
+  /**
+   * The employees' statuses and counts, in place of the caller's own work.
+   *
+   * @generated from field: bool employees = 1;
+   */
+  employees: boolean;
+};
+
+/**
+ * WatchWorkRequest says what to watch.
+ *
+ * @generated from message ffai.orchestrator.v1.WatchWorkRequest
+ */
+export declare type WatchWorkRequestJson = {
+  /**
+   * The employees' statuses and counts, in place of the caller's own work.
+   *
+   * @generated from field: bool employees = 1;
+   */
+  employees?: boolean;
+};
+
+/**
+ * Describes the message ffai.orchestrator.v1.WatchWorkRequest.
+ * Use `create(WatchWorkRequestSchema)` to create a new message.
+ */
+export declare const WatchWorkRequestSchema: GenMessage<WatchWorkRequest, {jsonType: WatchWorkRequestJson}>;
+
+/**
+ * WatchWorkResponse is a heartbeat unless something has changed.
+ *
+ * @generated from message ffai.orchestrator.v1.WatchWorkResponse
+ */
+export declare type WatchWorkResponse = Message<"ffai.orchestrator.v1.WatchWorkResponse"> & {
+  /**
+   * @generated from field: bool changed = 1;
+   */
+  changed: boolean;
+};
+
+/**
+ * WatchWorkResponse is a heartbeat unless something has changed.
+ *
+ * @generated from message ffai.orchestrator.v1.WatchWorkResponse
+ */
+export declare type WatchWorkResponseJson = {
+  /**
+   * @generated from field: bool changed = 1;
+   */
+  changed?: boolean;
+};
+
+/**
+ * Describes the message ffai.orchestrator.v1.WatchWorkResponse.
+ * Use `create(WatchWorkResponseSchema)` to create a new message.
+ */
+export declare const WatchWorkResponseSchema: GenMessage<WatchWorkResponse, {jsonType: WatchWorkResponseJson}>;
+
+/**
  * AnswerTaskRequest is the owner's decision.
  *
  * @generated from message ffai.orchestrator.v1.AnswerTaskRequest
@@ -1576,6 +1640,16 @@ export declare const EmployeeTaskService: GenService<{
     methodKind: "server_streaming";
     input: typeof WatchTaskRequestSchema;
     output: typeof WatchTaskResponseSchema;
+  },
+  /**
+   * WatchWork says when to list again: at once, and after the caller's tasks or workflow runs change. A word may be lost.
+   *
+   * @generated from rpc ffai.orchestrator.v1.EmployeeTaskService.WatchWork
+   */
+  watchWork: {
+    methodKind: "server_streaming";
+    input: typeof WatchWorkRequestSchema;
+    output: typeof WatchWorkResponseSchema;
   },
   /**
    * AnswerTask answers a `permission_request`. Repeating an answer changes nothing; contradicting one is a conflict.
