@@ -1,12 +1,11 @@
-import { Button } from "@douyinfe/semi-ui";
 import type { GetConfigResponseJson, OneDriveAppJson, StorageSettingsJson } from "@ffai/protocol/gen/storage/v1/bindings";
 import { HardDrive } from "lucide-react";
 import { useState } from "react";
 import { api, path } from "../../platform/api";
 import { useAction, useQuery } from "../../platform/query";
-import { Card, Empty, FormError, Loaded, Page, useCommon } from "../../ui";
+import { Card, Empty, Loaded, Page } from "../../ui";
 import { report } from "../../ui/report";
-import { Choice, Copyable, Notice, RowButton, SecretInput, Table, Text, Toggle, useDirectory } from "../admin/kit";
+import { Choice, Copyable, RowButton, SecretInput, SettingsForm, Table, Text, Toggle, useDirectory } from "../admin/kit";
 import { BindingDialog, useConfirmUnbinding, usePlace } from "./binding";
 import { useBindingText } from "./bindingMessages";
 import { useStorage, type Binding } from "./storage";
@@ -78,7 +77,6 @@ function Bindings({ bindings, kinds, projects, onChanged }: { bindings: Binding[
 
 function Settings({ stored, redirectUrl, vault, onSaved }: { stored: StorageSettingsJson; redirectUrl?: string; vault?: string[]; onSaved: () => void }) {
   const t = useBindingText();
-  const common = useCommon();
   const [settings, setSettings] = useState(stored);
   const [saved, setSaved] = useState<StorageSettingsJson>();
   const app = settings.oneDrive ?? {};
@@ -92,12 +90,7 @@ function Settings({ stored, redirectUrl, vault, onSaved }: { stored: StorageSett
     onChange: (value: OneDriveAppJson[K]) => setSettings({ ...settings, oneDrive: { ...app, [name]: value } }),
   });
   return (
-    <form
-      onSubmit={(event) => {
-        event.preventDefault();
-        save.run();
-      }}
-    >
+    <SettingsForm save={save} saved={saved === settings && t.saved}>
       <Card title={t.app} description={t.appHint}>
         <div className="field">{redirectUrl && <Copyable text={redirectUrl} />}</div>
         <Text label={t.clientId} hint={t.clientIdHint} {...field("clientId")} />
@@ -112,11 +105,6 @@ function Settings({ stored, redirectUrl, vault, onSaved }: { stored: StorageSett
       <Card title={t.sharing}>
         <Toggle label={t.publicLinks} hint={t.publicLinksHint} value={settings.publicLinks} onChange={(publicLinks) => setSettings({ ...settings, publicLinks })} />
       </Card>
-      <FormError error={save.error} />
-      {saved === settings && <Notice tone="success">{t.saved}</Notice>}
-      <Button htmlType="submit" theme="solid" loading={save.pending}>
-        {common.save}
-      </Button>
-    </form>
+    </SettingsForm>
   );
 }

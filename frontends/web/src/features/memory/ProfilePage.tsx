@@ -1,12 +1,11 @@
-import { Button } from "@douyinfe/semi-ui";
 import { defineMessages } from "@ffai/i18n";
 import type { GetConfigResponseJson, OrganizationProfileJson } from "@ffai/protocol/gen/workspace/v1/workspace";
 import { useState } from "react";
 import { Link } from "wouter";
 import { api } from "../../platform/api";
 import { useAction, useQuery } from "../../platform/query";
-import { Card, FormError, Loaded, Page, useCommon } from "../../ui";
-import { Choice, Toggle } from "../admin/kit";
+import { Card, Loaded, Page } from "../../ui";
+import { Choice, SettingsForm, Toggle } from "../admin/kit";
 import "./memory.css";
 import { languages } from "./messages";
 import { Paragraphs } from "./Paragraphs";
@@ -58,7 +57,6 @@ export default function ProfilePage() {
 
 function ProfileForm({ stored }: { stored: GetConfigResponseJson }) {
   const t = useMessages();
-  const common = useCommon();
   const [config, setConfig] = useState({ organizationProfile: stored.organizationProfile ?? {}, memorySettings: stored.memorySettings ?? {} });
   const [saved, setSaved] = useState<typeof config>();
   const save = useAction(() => api.post("/api/config/workspace", config).then(() => setSaved(config)));
@@ -68,12 +66,7 @@ function ProfileForm({ stored }: { stored: GetConfigResponseJson }) {
     onChange: (value: string) => setConfig({ ...config, organizationProfile: { ...config.organizationProfile, [field]: value } }),
   });
   return (
-    <form
-      onSubmit={(event) => {
-        event.preventDefault();
-        save.run();
-      }}
-    >
+    <SettingsForm save={save} saved={saved === config && t.saved} fields={["about", "instructions"]}>
       <Paragraphs label={t.about} hint={t.aboutHint} {...bind("about")} />
       <Paragraphs label={t.instructions} hint={t.instructionsHint} {...bind("instructions")} />
       <Choice label={t.language} hint={t.languageHint} options={[{ value: "", label: t.none }, ...languages]} {...bind("language")} />
@@ -85,13 +78,6 @@ function ProfileForm({ stored }: { stored: GetConfigResponseJson }) {
           onChange={(acceptConversationProposals) => setConfig({ ...config, memorySettings: { acceptConversationProposals } })}
         />
       </Card>
-      {!save.fieldError("about") && !save.fieldError("instructions") && <FormError error={save.error} />}
-      <div className="memory-filters">
-        <Button htmlType="submit" theme="solid" loading={save.pending}>
-          {common.save}
-        </Button>
-        <span role="status">{saved === config && t.saved}</span>
-      </div>
-    </form>
+    </SettingsForm>
   );
 }

@@ -1,12 +1,11 @@
-import { Button } from "@douyinfe/semi-ui";
 import { defineMessages } from "@ffai/i18n";
 import type { GetModesResponseJson } from "@ffai/protocol/gen/tooldispatch/v1/permissions";
 import { useModeWords } from "@ffai/renderer";
 import { useState } from "react";
 import { api } from "../../platform/api";
 import { useAction, useQuery } from "../../platform/query";
-import { Card, FormError, Loaded, Page, useCommon } from "../../ui";
-import { byCode, Checklist, Choice, Notice, Toggle } from "../admin/kit";
+import { Card, Loaded, Page } from "../../ui";
+import { byCode, Checklist, Choice, SettingsForm, Toggle } from "../admin/kit";
 
 const useMessages = defineMessages({
   en: {
@@ -51,7 +50,6 @@ export default function ModesPage() {
 
 function ModesForm({ stored }: { stored: GetModesResponseJson }) {
   const t = useMessages();
-  const common = useCommon();
   const wordsFor = useModeWords();
   const [config, setConfig] = useState({ permissionModes: stored.modes ?? {}, capabilities: stored.capabilities ?? [] });
   const [saved, setSaved] = useState<typeof config>();
@@ -64,12 +62,7 @@ function ModesForm({ stored }: { stored: GetModesResponseJson }) {
     return { value, label: name, note: permission ? t.needsRole(meaning, permission) : meaning };
   });
   return (
-    <form
-      onSubmit={(event) => {
-        event.preventDefault();
-        save.run();
-      }}
-    >
+    <SettingsForm save={save} saved={saved === config && t.saved}>
       <Card title={t.modes}>
         <Choice label={t.default} options={options.filter(({ value }) => !permissions[value])} value={initial} onChange={(first) => setModes(allowed, first)} />
         <Checklist label={t.allowed} hint={t.allowedHint} options={options} value={allowed} onChange={(next) => setModes(next, initial)} />
@@ -84,11 +77,6 @@ function ModesForm({ stored }: { stored: GetModesResponseJson }) {
           />
         ))}
       </Card>
-      <FormError error={save.error} />
-      {saved === config && <Notice tone="success">{t.saved}</Notice>}
-      <Button htmlType="submit" theme="solid" loading={save.pending}>
-        {common.save}
-      </Button>
-    </form>
+    </SettingsForm>
   );
 }

@@ -1,6 +1,6 @@
 import { api } from "../../platform/api";
-import { Amount, applyEntry, Checklist, Choice, FormDialog, Rows, Toggle, useKit } from "../admin/kit";
-import { optionsOf, useNames } from "../routing/choices";
+import { Amount, applyEntry, Checklist, Choice, FormDialog, optionsOf, Rows, Toggle, useKit } from "../admin/kit";
+import { useNames } from "../routing/choices";
 import type { Config, Model, Price } from "../routing/types";
 import { useMessages } from "./messages";
 

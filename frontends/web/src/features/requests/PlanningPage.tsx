@@ -1,4 +1,3 @@
-import { Button } from "@douyinfe/semi-ui";
 import { defineMessages } from "@ffai/i18n";
 import type { ListModelsResponseJson } from "@ffai/protocol/gen/modelrouter/v1/modelrouter";
 import type { GetConfigResponseJson } from "@ffai/protocol/gen/orchestrator/v1/orchestrator";
@@ -6,8 +5,8 @@ import type { PlanningSettingsJson } from "@ffai/protocol/gen/orchestrator/v1/pl
 import { useState } from "react";
 import { api } from "../../platform/api";
 import { useAction, useQuery } from "../../platform/query";
-import { FormError, Loaded, Page, useCommon } from "../../ui";
-import { Choice, Lines, NumberInput } from "../admin/kit";
+import { Loaded, Page } from "../../ui";
+import { Choice, Lines, NumberInput, SettingsForm } from "../admin/kit";
 import "./requests.css";
 
 const useMessages = defineMessages({
@@ -68,14 +67,13 @@ export default function PlanningPage() {
   const query = useQuery<GetConfigResponseJson>(address);
   return (
     <Page title={t.title} description={t.description}>
-      <Loaded query={query}>{({ planning = {} }) => <SettingsForm stored={planning} />}</Loaded>
+      <Loaded query={query}>{({ planning = {} }) => <PlanningForm stored={planning} />}</Loaded>
     </Page>
   );
 }
 
-function SettingsForm({ stored }: { stored: PlanningSettingsJson }) {
+function PlanningForm({ stored }: { stored: PlanningSettingsJson }) {
   const t = useMessages();
-  const common = useCommon();
   const [planning, setPlanning] = useState(stored);
   const [saved, setSaved] = useState<PlanningSettingsJson>();
   const save = useAction(() => api.post(address, { planning }).then(() => setSaved(planning)));
@@ -89,12 +87,7 @@ function SettingsForm({ stored }: { stored: PlanningSettingsJson }) {
     onChange: (value: PlanningSettingsJson[Field]) => setPlanning({ ...planning, [field]: value }),
   });
   return (
-    <form
-      onSubmit={(event) => {
-        event.preventDefault();
-        save.run();
-      }}
-    >
+    <SettingsForm save={save} saved={saved === planning && t.saved} fields={["timeoutSeconds"]}>
       <Choice label={t.leader} hint={t.leaderHint} options={[{ value: "hermes", label: "Hermes" }, { value: "nexus", label: t.nexus }, ...models]} {...bind("leader", "hermes")} />
       <Choice label={t.advisor} options={helpers} {...bind("advisor", "")} />
       <Choice label={t.reviewer} hint={t.reviewerHint} options={helpers} {...bind("reviewer", "")} />
@@ -102,13 +95,6 @@ function SettingsForm({ stored }: { stored: PlanningSettingsJson }) {
       <NumberInput label={t.timeout} hint={t.timeoutHint} {...bind("timeoutSeconds")} />
       <Choice label={t.approve} hint={t.approveHint} options={[{ value: "all", label: t.all }, { value: "flagged", label: t.flagged }]} {...bind("approve", "all")} />
       <Lines label={t.phrases} hint={t.phrasesHint} {...bind("highRiskPhrases")} />
-      {!save.fieldError("timeoutSeconds") && <FormError error={save.error} />}
-      <div className="request-facts">
-        <Button htmlType="submit" theme="solid" loading={save.pending}>
-          {common.save}
-        </Button>
-        <span role="status">{saved === planning && t.saved}</span>
-      </div>
-    </form>
+    </SettingsForm>
   );
 }

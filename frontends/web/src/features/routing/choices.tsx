@@ -46,6 +46,3 @@ export function ModelChoice({ models = [], none, embedding = false, ...choice }:
   const offered = namesOf(models.filter((model) => !!model.embedding === embedding)).map((value) => ({ value }));
   return <Choice {...choice} required={!none} options={[{ value: "", label: none ?? t.choose }, ...offered]} />;
 }
-
-/** Options for a menu, from the words for their values. */
-export const optionsOf = (words: Record<string, string>) => Object.entries(words).map(([value, label]) => ({ value, label }));

@@ -4,7 +4,7 @@ import type { ListWorkflowsResponseJson } from "@ffai/protocol/gen/orchestrator/
 import { useState } from "react";
 import { api, path } from "../../platform/api";
 import { useQuery } from "../../platform/query";
-import { Amount, Checklist, Choice, FormDialog, Notice, Text, useKit, type Form } from "../admin/kit";
+import { Amount, Checklist, Choice, FormDialog, Notice, optionsOf, Text, useKit, type Form } from "../admin/kit";
 import { LongText, useEmployees } from "../workflows/parts";
 import { useMessages } from "./messages";
 import { browserZone } from "./timeZone";
@@ -39,8 +39,6 @@ function timingOf({ kind, at, weekdays, dayOfMonth, everyHours, cron, timeZone }
 }
 
 const lacksDays = ({ kind, weekdays }: Draft) => kind === "weekly" && !weekdays?.length;
-
-const optionsOf = (labels: Record<string, string>) => Object.entries(labels).map(([value, label]) => ({ value, label }));
 
 export function ScheduleDialog({ schedule, onClose }: { schedule?: ScheduleJson; onClose: () => void }) {
   const t = useMessages();

@@ -3,12 +3,10 @@ import type { WorkflowInputJson, WorkflowJson } from "@ffai/protocol/gen/orchest
 import type { ListToolsResponseJson } from "@ffai/protocol/gen/tooldispatch/v1/tooldispatch";
 import { useState } from "react";
 import { useQuery } from "../../platform/query";
-import { Checklist, Choice, Lines, NumberInput, Rows, Text, Toggle, useKit, type Bound } from "../admin/kit";
+import { Checklist, Choice, Lines, NumberInput, optionsOf, Rows, Text, Toggle, useKit, type Bound } from "../admin/kit";
 import { branches, downstream, kindOf, links, relink, type Step } from "./graph";
 import { useMessages } from "./messages";
 import { EmployeeChoice, LongText, useEmployees } from "./parts";
-
-const optionsOf = (labels: Record<string, string>) => Object.entries(labels).map(([value, label]) => ({ value, label }));
 
 type Errors = (path: string) => string | undefined;
 

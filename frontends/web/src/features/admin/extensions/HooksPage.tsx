@@ -5,7 +5,7 @@ import { Webhook } from "lucide-react";
 import { useState } from "react";
 import { path } from "../../../platform/api";
 import { useQuery } from "../../../platform/query";
-import { Badge, byCode, Choice, ConfigPage, Lines, Named, Notice, NumberInput, RowButton, SecretInput, TestDialog, Text, Toggle, useDirectory, useKit } from "../kit";
+import { Badge, byCode, Choice, ConfigPage, Lines, Named, Notice, NumberInput, optionsOf, RowButton, SecretInput, TestDialog, Text, Toggle, useDirectory, useKit } from "../kit";
 import "./extensions.css";
 
 const useMessages = defineMessages({
@@ -93,8 +93,6 @@ function prepare(draft: Draft): HookJson {
   const { by: _by, url, secret, skill, model, tools, ...rest } = draft;
   return { ...rest, ...(onTools(draft) && { tools }), ...(handlerOf(draft) === "url" ? { url, secret } : { skill, model }) };
 }
-
-const optionsOf = (words: Record<string, string>) => Object.entries(words).map(([value, label]) => ({ value, label }));
 
 export default function HooksPage() {
   const t = useMessages();

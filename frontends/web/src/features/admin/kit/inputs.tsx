@@ -181,3 +181,5 @@ export function Rows<T extends object>({ value = [], onChange, add, blank, child
     </Group>
   );
 }
+
+export const optionsOf = (labels: Record<string, string>) => Object.entries(labels).map(([value, label]) => ({ value, label }));

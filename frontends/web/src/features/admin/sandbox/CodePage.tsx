@@ -1,11 +1,10 @@
-import { Button } from "@douyinfe/semi-ui";
 import type { CodeRunJson } from "@ffai/protocol/gen/tooldispatch/v1/cli";
 import type { GetConfigResponseJson } from "@ffai/protocol/gen/tooldispatch/v1/tooldispatch";
 import { useState } from "react";
 import { api } from "../../../platform/api";
 import { useAction, useQuery } from "../../../platform/query";
-import { Card, FormError, Loaded, Page, useCommon } from "../../../ui";
-import { Lines, Notice, Toggle } from "../kit";
+import { Card, Loaded, Page } from "../../../ui";
+import { Lines, SettingsForm, Toggle } from "../kit";
 import { useSandbox } from "./messages";
 import { Heading, Limits } from "./parts";
 
@@ -23,28 +22,17 @@ type Draft = CodeRunJson & { enabled: boolean };
 
 function CodeForm({ stored }: { stored: GetConfigResponseJson }) {
   const t = useSandbox();
-  const common = useCommon();
   const [draft, setDraft] = useState<Draft>({ ...stored.codeRun, enabled: !!stored.capabilities?.find(({ name }) => name === "shell")?.enabled });
   const [saved, setSaved] = useState<Draft>();
   const { enabled, ...codeRun } = draft;
   const save = useAction(() => api.post("/api/config/tools", { codeRun, capabilities: [{ name: "shell", enabled }] }).then(() => setSaved(draft)));
   return (
-    <form
-      onSubmit={(event) => {
-        event.preventDefault();
-        save.run();
-      }}
-    >
+    <SettingsForm save={save} saved={saved === draft && t.saved}>
       <Card title={t.code} description={t.codeHint}>
         <Toggle label={t.enabled} hint={t.enabledHint} value={enabled} onChange={(enabled) => setDraft({ ...draft, enabled })} />
         <Lines label={t.hosts} hint={t.hostsHint} value={draft.allowedHosts} onChange={(allowedHosts) => setDraft({ ...draft, allowedHosts })} />
         <Limits value={draft.limits} onChange={(limits) => setDraft({ ...draft, limits })} />
       </Card>
-      <FormError error={save.error} />
-      {saved === draft && <Notice tone="success">{t.saved}</Notice>}
-      <Button htmlType="submit" theme="solid" loading={save.pending}>
-        {common.save}
-      </Button>
-    </form>
+    </SettingsForm>
   );
 }

@@ -1,12 +1,11 @@
-import { Button } from "@douyinfe/semi-ui";
 import { defineMessages } from "@ffai/i18n";
 import type { GetConfigResponseJson } from "@ffai/protocol/gen/tooldispatch/v1/tooldispatch";
 import type { TestSearchResponseJson, WebFetchJson, WebSearchJson } from "@ffai/protocol/gen/tooldispatch/v1/web";
 import { useState } from "react";
 import { api } from "../../../platform/api";
 import { useAction, useQuery } from "../../../platform/query";
-import { Card, FormError, Loaded, Page, useCommon } from "../../../ui";
-import { Choice, Lines, Notice, RowButton, SecretInput, TestDialog, Text, Toggle, useDirectory, useKit } from "../kit";
+import { Card, Loaded, Page } from "../../../ui";
+import { Choice, Lines, Notice, RowButton, SecretInput, SettingsForm, TestDialog, Text, Toggle, useDirectory, useKit } from "../kit";
 
 const useMessages = defineMessages({
   en: {
@@ -65,7 +64,6 @@ export default function WebPage() {
 function WebForm({ stored }: { stored: GetConfigResponseJson }) {
   const t = useMessages();
   const kit = useKit();
-  const common = useCommon();
   const vault = useDirectory().data?.secrets?.map(({ name = "" }) => name);
   const [first] = useState({ webSearch: stored.webSearch ?? { provider: "none" }, webFetch: stored.webFetch ?? { enabled: false } });
   const [config, setConfig] = useState(first);
@@ -79,12 +77,7 @@ function WebForm({ stored }: { stored: GetConfigResponseJson }) {
   const testable = webSearch === saved.webSearch && webSearch.provider !== "none";
   return (
     <>
-      <form
-        onSubmit={(event) => {
-          event.preventDefault();
-          save.run();
-        }}
-      >
+      <SettingsForm save={save} saved={saved === config && saved !== first && t.saved}>
         <Card title={t.search} description={t.searchHint} actions={testable && <RowButton onClick={() => setTesting(true)}>{kit.test}</RowButton>}>
           <Choice label={t.provider} options={providers} value={webSearch.provider} onChange={(provider) => setSearch(provider === saved.webSearch.provider ? saved.webSearch : { provider })} />
           {webSearch.provider === "searxng" && <Text label={t.url} hint={t.urlHint} type="url" required value={webSearch.url} onChange={(url) => setSearch({ ...webSearch, url })} />}
@@ -95,12 +88,7 @@ function WebForm({ stored }: { stored: GetConfigResponseJson }) {
           <Lines label={t.allowed} hint={t.allowedHint} value={webFetch.allowedDomains} onChange={(allowedDomains) => setFetch({ allowedDomains })} />
           <Lines label={t.denied} hint={t.deniedHint} value={webFetch.deniedDomains} onChange={(deniedDomains) => setFetch({ deniedDomains })} />
         </Card>
-        <FormError error={save.error} />
-        {saved === config && saved !== first && <Notice tone="success">{t.saved}</Notice>}
-        <Button htmlType="submit" theme="solid" loading={save.pending}>
-          {common.save}
-        </Button>
-      </form>
+      </SettingsForm>
       {testing && (
         <TestDialog<TestSearchResponseJson> name={t.search} url="/api/web-search/test" failed={t.failed} onClose={() => setTesting(false)}>
           {({ results = [] }) => (
