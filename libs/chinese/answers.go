@@ -1,6 +1,7 @@
 package chinese
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -24,7 +25,7 @@ func Refusal(refusal *statuspb.Status) {
 		for _, field := range bad.GetFieldViolations() {
 			english = strings.TrimPrefix(strings.TrimPrefix(english, field.GetField()+": "+field.GetDescription()), "; ")
 			field.Description = Message(field.GetDescription())
-			lines = append(lines, Message(field.GetField())+"："+field.GetDescription())
+			lines = append(lines, fieldName(field.GetField())+"："+field.GetDescription())
 		}
 		if english != "" {
 			lines = append(lines, Message(english))
@@ -33,6 +34,12 @@ func Refusal(refusal *statuspb.Status) {
 			refusal.Message = strings.Join(lines, "；")
 		}
 	}
+}
+
+// fieldName is what people call a field, where the catalogue knows, and otherwise its path.
+func fieldName(path string) string {
+	last, _, _ := strings.Cut(path[strings.LastIndex(path, ".")+1:], "[")
+	return cmp.Or(loaded().fields[last], path)
 }
 
 // causes are the fields in which a successful answer says what went wrong, as a failed turn's or document's does.
@@ -47,22 +54,32 @@ func Causes(answer proto.Message) proto.Message {
 	}
 	answer = proto.Clone(answer)
 	eachCause(answer.ProtoReflect(), func(m protoreflect.Message, field protoreflect.FieldDescriptor) {
-		if !field.IsList() {
-			m.Set(field, protoreflect.ValueOfString(Message(m.Get(field).String())))
-			return
-		}
-		for list, i := m.Mutable(field).List(), 0; i < list.Len(); i++ {
-			list.Set(i, protoreflect.ValueOfString(Message(list.Get(i).String())))
+		switch {
+		case field.IsMap():
+			arguments := m.Mutable(field).Map()
+			arguments.Set(noticeText, translated(arguments.Get(noticeText)))
+		case field.IsList():
+			for list, i := m.Mutable(field).List(), 0; i < list.Len(); i++ {
+				list.Set(i, translated(list.Get(i)))
+			}
+		default:
+			m.Set(field, translated(m.Get(field)))
 		}
 	})
 	return answer
 }
 
+var noticeText = protoreflect.ValueOfString("text").MapKey()
+
+func translated(english protoreflect.Value) protoreflect.Value {
+	return protoreflect.ValueOfString(Message(english.String()))
+}
+
 func eachCause(m protoreflect.Message, visit func(protoreflect.Message, protoreflect.FieldDescriptor)) {
 	for _, field := range waysToCauses(m.Descriptor()) {
 		switch {
-		case !m.Has(field) || field.Name() == "reason" && !givesOwnReason(m):
-		case field.Message() == nil:
+		case !m.Has(field) || !wroteItself(m, field):
+		case field.Message() == nil || field.IsMap():
 			visit(m, field)
 		case field.IsList():
 			for list, i := m.Get(field).List(), 0; i < list.Len(); i++ {
@@ -74,10 +91,18 @@ func eachCause(m protoreflect.Message, visit func(protoreflect.Message, protoref
 	}
 }
 
-// givesOwnReason picks the events whose reason FFAI wrote. Any other is a person's or a model's.
-func givesOwnReason(m protoreflect.Message) bool {
-	event, ok := m.Interface().(interface{ GetType() string })
-	return ok && (event.GetType() == "paused" || event.GetType() == "failover")
+// wroteItself tells FFAI's words from a person's or a model's, in the two fields that hold either:
+// an event's reason, and the text among a notification's arguments.
+func wroteItself(m protoreflect.Message, field protoreflect.FieldDescriptor) bool {
+	switch field.Name() {
+	case "reason":
+		event, ok := m.Interface().(interface{ GetType() string })
+		return ok && (event.GetType() == "paused" || event.GetType() == "failover")
+	case "arguments":
+		notice, ok := m.Interface().(interface{ GetArguments() map[string]string })
+		return ok && notice.GetArguments()["state"] == "failed" && notice.GetArguments()["text"] != ""
+	}
+	return true
 }
 
 // ways keeps, for each type, the fields that are causes or can hold one. Most types have none.
@@ -98,9 +123,9 @@ func waysToCauses(message protoreflect.MessageDescriptor) (fields []protoreflect
 
 func leadsToCause(field protoreflect.FieldDescriptor, seen map[protoreflect.FullName]bool) bool {
 	inner := field.Message()
-	if inner == nil {
-		return field.Kind() == protoreflect.StringKind && slices.Contains(causes, field.Name())
-	} else if field.IsMap() || seen[inner.FullName()] {
+	if inner == nil || field.IsMap() {
+		return field.IsMap() && field.Name() == "arguments" || field.Kind() == protoreflect.StringKind && slices.Contains(causes, field.Name())
+	} else if seen[inner.FullName()] {
 		return false
 	}
 	seen[inner.FullName()] = true

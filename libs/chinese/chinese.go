@@ -25,9 +25,12 @@ const (
 var (
 	//go:embed messages.json
 	messagesJSON []byte
-	// What generated code writes: the contracts' validation rules, and their fields' names.
+	// What generated code writes for the contracts' validation rules.
 	//go:embed rules.json
 	rulesJSON []byte
+	// The names of the fields that people fill in.
+	//go:embed fields.json
+	fieldsJSON []byte
 
 	verb  = regexp.MustCompile(`%[-+# 0-9.]*[a-zA-Z]`)
 	blank = regexp.MustCompile(`\{\d\}`)
@@ -73,15 +76,16 @@ func translate(english string, depth int) string {
 }
 
 type catalogue struct {
-	whole map[string]string
+	whole, fields map[string]string
 	// formats has those with the most fixed text first, since "%s must be %s" fits much.
 	formats []*format
 }
 
 var loaded = sync.OnceValue(func() (c catalogue) {
-	// A test reads both; English remains otherwise.
+	// Tests read them; English remains otherwise.
 	_ = json.Unmarshal(messagesJSON, &c.whole)
 	_ = json.Unmarshal(rulesJSON, &c.whole)
+	_ = json.Unmarshal(fieldsJSON, &c.fields)
 	for english, translation := range c.whole {
 		if verb.MatchString(english) {
 			c.formats = append(c.formats, newFormat(english, translation))
@@ -112,7 +116,7 @@ func split(english string) (verbs, parts []string) {
 
 func newFormat(english, translation string) *format {
 	verbs, parts := split(english)
-	f := &format{translation: translation, verbs: verbs, fixed: len(strings.Join(parts, ""))}
+	f := &format{translation: translation, verbs: verbs, fixed: len(strings.Join(parts, "")) + 2*strings.Count(strings.Join(verbs, ""), "q")}
 	f.longest = slices.MaxFunc(parts, func(a, b string) int { return len(a) - len(b) })
 	f.pattern = sync.OnceValue(func() *regexp.Regexp {
 		pattern := `(?s)^` + regexp.QuoteMeta(parts[0])

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -20,6 +21,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/ffai/ffai/libs/fault"
+	inboxv1 "github.com/ffai/ffai/proto/ffai/inbox/v1"
 	pb "github.com/ffai/ffai/proto/ffai/queryengine/v1"
 )
 
@@ -37,6 +39,13 @@ func formatOf(node ast.Node) string {
 	case *ast.BasicLit:
 		text, _ := strconv.Unquote(node.Value)
 		return text
+	case *ast.Ident:
+		// A constant or variable that its own file gives a value.
+		if node.Obj != nil { //nolint:staticcheck // Type checking every service would take far longer.
+			if spec, ok := node.Obj.Decl.(*ast.ValueSpec); ok && len(spec.Values) == len(spec.Names) {
+				return formatOf(spec.Values[slices.IndexFunc(spec.Names, func(name *ast.Ident) bool { return name.Name == node.Name })])
+			}
+		}
 	case *ast.BinaryExpr:
 		if node.Op == token.ADD {
 			return formatOf(node.X) + formatOf(node.Y)
@@ -53,7 +62,7 @@ func TestEveryRefusalHasItsChinese(t *testing.T) {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
 		require.NoError(t, err)
 		inDocuments := strings.Contains(path, "/documents/")
 		for node := range ast.Preorder(file) {
@@ -76,7 +85,9 @@ func TestEveryRefusalHasItsChinese(t *testing.T) {
 		require.NoError(t, filepath.WalkDir(root, read))
 	}
 	for format := range catalogue {
-		assert.True(t, written[format], "nothing writes %q: remove it from libs/chinese/messages.json", format)
+		if !written[format] {
+			t.Errorf("nothing writes %q: remove it from libs/chinese/messages.json", format)
+		}
 	}
 }
 
@@ -107,7 +118,7 @@ func TestMessagesWithinMessages(t *testing.T) {
 		`main/big: the budget "all" has too little left: because`:        "main/big：预算“all”余额不足：because",
 		`there is no project named "it is empty"`:                        "没有名为“it is empty”的项目",
 		`there is no project named "{1} \"x\""`:                          `没有名为“{1} \"x\"”的项目`,
-		"title: is required":                                             "标题：不能为空",
+		"title: is required":                                             "title：不能为空",
 		"HTTP 500: a vendor's own words; more":                           "HTTP 500: a vendor's own words; more",
 		"a/b: the answer was empty; c/d: the provider was silent for 5s": "a/b：回答是空的；c/d：模型服务商 5s 没有响应",
 	} {
@@ -118,13 +129,13 @@ func TestMessagesWithinMessages(t *testing.T) {
 func TestARefusalKeepsThePathsOfItsFields(t *testing.T) {
 	var v fault.Violations
 	for range 21 {
-		v.Add("title", "must not be blank")
+		v.Add("spec.title", "must not be blank")
 	}
 	refusal := status.Convert(v.Err()).Proto()
 	Refusal(refusal)
 	assert.Equal(t, strings.Repeat("标题：不能为空；", 20)+"另有 1 项", refusal.GetMessage())
 	field := status.FromProto(refusal).Details()[0].(*errdetails.BadRequest).GetFieldViolations()[0]
-	assert.Equal(t, [2]string{"title", "不能为空"}, [2]string{field.GetField(), field.GetDescription()})
+	assert.Equal(t, [2]string{"spec.title", "不能为空"}, [2]string{field.GetField(), field.GetDescription()})
 }
 
 func TestOnlyAnAnswersCausesAreTranslatedAndInACopy(t *testing.T) {
@@ -136,6 +147,10 @@ func TestOnlyAnAnswersCausesAreTranslatedAndInACopy(t *testing.T) {
 	translated := Causes(answer).(*pb.WatchEventsResponse).GetMessages()[0]
 	assert.Equal(t, []string{"回答是空的", english, english}, []string{translated.GetError(), translated.GetContent(), answer.Messages[0].GetError()})
 	assert.Equal(t, "回答是空的", Causes(&pb.SdkMessage{Type: "failover", Reason: english}).(*pb.SdkMessage).GetReason())
+	for state, want := range map[string]string{"failed": "回答是空的", "completed": english} {
+		notice := &inboxv1.Notification{Arguments: map[string]string{"state": state, "text": english}}
+		assert.Equal(t, want, Causes(notice).(*inboxv1.Notification).GetArguments()["text"])
+	}
 }
 
 func TestTheFirstOfTheTwoLanguagesChooses(t *testing.T) {

@@ -82,7 +82,7 @@ func (s *step) admit(ctx context.Context, in *input) error {
 	}
 	busy := status.Code(err) == codes.ResourceExhausted
 	if refused(err) || busy && s.Attempts >= busyTries || err != nil && s.Attempts >= maxFaults {
-		return x.conclude(ctx, s.say(notDone, channels.Describe(err)))
+		return x.conclude(ctx, s.say(notDone, s.cause(channels.Describe(err))))
 	} else if busy {
 		return later{backOff(s.Attempts), true}
 	}
@@ -117,7 +117,7 @@ func (x *exchange) act(ctx context.Context) error {
 	if err != nil {
 		return err
 	} else if pause != nil {
-		return refusal(either(x.in.Route.Group, x.say(pausedInGroup), x.say(notDone, pause.Error())))
+		return refusal(either(x.in.Route.Group, x.say(pausedInGroup), x.say(notDone, x.cause(pause.Error()))))
 	} else if !slices.Contains(x.sender.GetPermissions(), identity.AgentUse) {
 		return refusal(x.say(noRight))
 	}

@@ -163,7 +163,7 @@ func (f *following) end(ctx context.Context, result *queryenginev1.SdkMessage) e
 	case result.GetSubtype() == "cancelled":
 		f.blocks = append(f.blocks, f.say(cancelled))
 	case result.GetError() != "":
-		f.blocks = append(f.blocks, f.say(turnFailed, result.GetError()))
+		f.blocks = append(f.blocks, f.say(turnFailed, f.cause(result.GetError())))
 	case len(f.blocks)+len(f.displays) == 0:
 		f.blocks = []string{f.say(done)}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ffai/ffai/libs/chinese"
 	"github.com/ffai/ffai/libs/outbox"
 	"github.com/ffai/ffai/services/inbox/internal/chat"
 )
@@ -15,6 +16,14 @@ type phrase struct{ en, zh string }
 // label words a phrase as plain text.
 func (b *bot) label(p phrase, args ...any) string {
 	return fmt.Sprintf(either(b.channel.Language() == "zh", p.zh, p.en), args...)
+}
+
+// cause puts one of the server's own errors in the channel's language.
+func (b *bot) cause(english string) string {
+	if b.channel.Language() == "zh" {
+		return chinese.Message(english)
+	}
+	return english
 }
 
 // say words a phrase as Markdown. Its arguments stay text, but for links into the web app.

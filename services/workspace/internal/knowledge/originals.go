@@ -28,7 +28,7 @@ func spool(name string, announced int64, content io.Reader) (_ *os.File, size in
 		return status.Errorf(codes.InvalidArgument, "%s cannot be added: %v", name, cause)
 	}
 	if documents.FormatByName(name) == "" {
-		return nil, 0, "", refuse(errors.New("it is not a PDF, Word (.docx), PowerPoint (.pptx), Excel (.xlsx), CSV, Markdown, HTML or text file"))
+		return nil, 0, "", refuse(errors.New("it is not a PDF, Word (.docx), PowerPoint (.pptx), Excel (.xlsx), CSV, Markdown, HTML or text file; save it as one of those"))
 	}
 	checkSize := func(size int64) error {
 		if err := documents.CheckSize(size); err != nil {

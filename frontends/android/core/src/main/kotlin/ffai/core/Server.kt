@@ -2,6 +2,7 @@ package ffai.core
 
 import ffai.api.chat.Attachment
 import java.io.IOException
+import java.util.Locale
 import java.util.concurrent.TimeUnit
 import kotlin.random.Random
 import kotlinx.coroutines.Dispatchers
@@ -55,7 +56,9 @@ class Server(val url: HttpUrl, private val key: String = "", private val onSigne
     suspend fun download(file: Attachment): ByteArray =
         hear(http.newCall(signed(url.newBuilder().addPathSegments("api/attachments").addPathSegment(file.id).addPathSegment("content")).build())) { it.readByteArray() }
 
-    private fun signed(target: HttpUrl.Builder) = Request.Builder().url(target.build()).apply { if (key.isNotEmpty()) header("Authorization", "Bearer $key") }
+    private fun signed(target: HttpUrl.Builder) = Request.Builder().url(target.build())
+        .header("Accept-Language", Locale.getDefault().toLanguageTag())
+        .apply { if (key.isNotEmpty()) header("Authorization", "Bearer $key") }
 
     private suspend fun <T> hear(call: Call, read: suspend (BufferedSource) -> T): T = coroutineScope {
         val answer = async(Dispatchers.IO) {
