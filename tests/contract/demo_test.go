@@ -27,13 +27,11 @@ func loadSample(t *testing.T, operator *deployment.User) *deployment.User {
 	return &manager
 }
 
-// allowed answers a turn's requests for permission, of which there must be so many.
-func allowed(manager *deployment.User, question string, requests int) deployment.Events {
+// allowedInDemo runs a turn that must ask for permission once.
+func allowedInDemo(manager *deployment.User, question string) deployment.Events {
 	turn := manager.Send(question)
-	for range requests {
-		asked := turn.Until("permission_request")
-		manager.Must("POST", "/api/agent/sessions/"+asked.SessionID+"/permissions/"+asked.ToolUseID, object{"decision": "allow"})
-	}
+	asked := turn.Until("permission_request")
+	manager.Must("POST", sessionPath(asked.SessionID)+"/permissions/"+asked.ToolUseID, object{"decision": "allow"})
 	return turn.Finish("success")
 }
 
@@ -63,13 +61,13 @@ func TestTheSampleOrganisationShowsRealCallsWithNoProvider(t *testing.T) {
 		Message struct{ Data json.RawMessage }
 	}
 	require.NoError(t, json.Unmarshal([]byte(manager.Send(sample.AskForChart.English).Finish("success").Of("a2ui")[0].Raw), &drawn))
-	assert.JSONEq(t, `{"rows": [{"status": "To do", "items": 2}, {"status": "In progress", "items": 2}, {"status": "Blocked", "items": 1},
-		{"status": "Done", "items": 3}, {"status": "Cancelled", "items": 1}]}`, string(drawn.Message.Data))
+	assert.JSONEq(t, `{"rows": [{"Status": "To do", "Work items": 2}, {"Status": "In progress", "Work items": 2}, {"Status": "Blocked", "Work items": 1},
+		{"Status": "Done", "Work items": 3}, {"Status": "Cancelled", "Work items": 1}]}`, string(drawn.Message.Data))
 
-	assert.Regexp(t, `(?s)not a real model.*waits for .finance@sample.invalid`, allowed(manager, sample.AskForApproval.English, 1).Answer())
+	assert.Regexp(t, `(?s)not a real model.*waits for .finance@sample.invalid`, allowedInDemo(manager, sample.AskForApproval.English).Answer())
 	assert.Len(t, manager.Must("GET", "/api/approvals?box=sent", nil)["approvals"], 1)
 
-	assert.Contains(t, allowed(manager, sample.AskForSchedule.Chinese, 1).Answer(), "09:00（UTC）")
+	assert.Contains(t, allowedInDemo(manager, sample.AskForSchedule.Chinese).Answer(), "09:00（UTC）")
 	assert.Len(t, manager.Must("GET", "/api/schedules", nil)["schedules"], 1)
 
 	require.Eventually(t, func() bool {
@@ -82,6 +80,14 @@ func TestTheSampleOrganisationShowsRealCallsWithNoProvider(t *testing.T) {
 	}
 	status, _ := manager.Do("GET", "/api/me", nil)
 	assert.Equal(t, http.StatusUnauthorized, status)
+
+	// It is refused until the erasures have ended, and then starts afresh.
+	require.Eventually(t, func() bool { return operator.CLI("", "demo").Code == 0 }, 2*time.Minute, 2*time.Second)
+	manager = loadSample(t, operator)
+	for path, want := range map[string]int{"projects/Sample/items": 10, "approvals?box=inbox": 1, "approvals?box=sent": 0, "schedules": 0, "agent/sessions": 0} {
+		list, _, _ := strings.Cut(path[strings.LastIndex(path, "/")+1:], "?")
+		assert.Len(t, manager.Must("GET", "/api/"+path, nil)[list], want, path)
+	}
 }
 
 func TestErrorsAreInChineseForWhoeverAsksForIt(t *testing.T) {
@@ -91,7 +97,8 @@ func TestErrorsAreInChineseForWhoeverAsksForIt(t *testing.T) {
 		w.Member.Refused(404, "你参与的项目中没有“none”", "GET", "/api/projects/none", nil, language, chinese)
 		w.Member.Refused(404, "there is no project", "GET", "/api/projects/none", nil, language, "en,zh;q=0.5")
 		w.Member.Refused(400, "无法添加附件 a.csv：它不是 UTF-8 编码", "PUT", "/api/attachments/content?name=a.csv", "\xb2\xbf\xc3\xc5", language, chinese)
-		w.Member.Refused(404, "no provider named", "POST", "/v1/chat/completions", object{"model": "none/x", "messages": []object{{"role": "user", "content": "hi"}}}, language, chinese)
+		_, compatible := w.Member.Do("POST", "/v1/chat/completions", object{"model": "none/x", "messages": []object{{"role": "user", "content": "hi"}}}, language, chinese)
+		assert.Contains(t, compatible, "no provider named")
 
 		// What is stored stays English.
 		w.Admin.Apply("restrictions: [{name: none, deny: ['*']}]")

@@ -18,6 +18,7 @@ import (
 	"github.com/ffai/ffai/frontends/cli/internal/i18n"
 	"github.com/ffai/ffai/libs/sample"
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
+	orchestratorv1 "github.com/ffai/ffai/proto/ffai/orchestrator/v1"
 	workspacev1 "github.com/ffai/ffai/proto/ffai/workspace/v1"
 )
 
@@ -92,12 +93,19 @@ func fill(ctx context.Context, operator, manager *api.Client) error {
 	if _, err := file.Apply(ctx, manager); err != nil {
 		return err
 	}
+	// Only some servers have a volume. Without one, the Files page offers the other kinds of storage.
+	volume, _ := config.Parse("sample", []byte("storageBindings: [{kind: volume}]"))
+	_, _ = volume.Apply(ctx, manager)
 	for name, path := range map[string]string{"Sample travel policy.md": "data/sample-travel-policy.md", "示例差旅制度.md": "data/sample-travel-policy.zh.md"} {
 		content, _ := data.ReadFile(path)
 		route := "/api/knowledge/content?" + url.Values{"collection": {collection}, "name": {name}}.Encode()
 		if err := manager.Upload(ctx, route, bytes.NewReader(content), int64(len(content)), new(workspacev1.PutDocumentResponse)); err != nil {
 			return err
 		}
+	}
+	// A schedule needs one. The web app replaces it with the browser's.
+	if _, err := orchestratorv1.NewScheduleServiceClient(manager).SetTimeZone(ctx, &orchestratorv1.SetTimeZoneRequest{TimeZone: "UTC"}); err != nil {
+		return err
 	}
 	// The project's id makes the keys new after a removal.
 	project, err := directoryv1.NewDirectoryServiceClient(manager).GetProject(ctx, &directoryv1.GetProjectRequest{Name: sample.Project})
@@ -136,7 +144,7 @@ func Remove(ctx context.Context, operator *api.Client) (found bool, _ error) {
 	if err != nil {
 		return true, err
 	}
-	for kind, name := range map[string]string{"projects": sample.Project, "approvalForms": sample.Form, "collections": collection} {
+	for kind, name := range map[string]string{"projects": sample.Project, "approvalForms": sample.Form, "collections": collection, "storageBindings": "organization"} {
 		if _, err := config.Delete(ctx, admin, "", kind, name); err != nil && api.StatusOf(err) != http.StatusNotFound {
 			return true, err
 		}

@@ -39,7 +39,7 @@ var statuses = []status{
 }
 
 func (t *turn) inSample() step {
-	if failure, failed := t.failure(); failed && !t.lacksZone() {
+	if failure, failed := t.failure(); failed {
 		return failure
 	}
 	for _, scene := range scenes {
@@ -62,11 +62,12 @@ func (t *turn) call(name string, input object) step {
 	return step{tool: "ToolCall", input: object{"name": name, "input": input}}
 }
 
-func (t *turn) result(at int, path string) gjson.Result {
-	return gjson.Get(t.results[at].GetOutput(), path)
+// result reads the first call's output, which is what each scene works from.
+func (t *turn) result(path string) gjson.Result {
+	return gjson.Get(t.results[0].GetOutput(), path)
 }
 
-var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|#!&~]")
+var markup = regexp.MustCompile("[\\\\`*_\\[\\]<|&~]")
 
 // plain keeps somebody's words from being read as Markdown.
 func plain(text string) string {
@@ -77,7 +78,7 @@ func (t *turn) work() step {
 	if len(t.results) == 0 {
 		return t.call("Project_myItems", object{})
 	}
-	items := t.result(0, "items").Array()
+	items := t.result("items").Array()
 	if len(items) == 0 {
 		return step{say: t.say(words{English: "No open work item is assigned to you.", Chinese: "没有分配给你的未完成工作项。"})}
 	}
@@ -97,31 +98,31 @@ func (t *turn) chart() step {
 	case 0:
 		return t.call("Project_listItems", object{"project": sample.Project, "pageSize": 100})
 	case 1:
-		return t.call("Display_render", t.barsOf(t.result(0, "items")))
+		return t.call("Display_render", t.barsOf(t.result("items")))
 	}
 	return step{say: t.say(words{
 		English: "I read %d of the sample project's work items, and charted them by status. Change one under Projects and ask again: the chart follows the data.",
 		Chinese: "我读取了示例项目的 %d 个工作项，并按状态画成了图表。在“项目”中改动一项后再问一次，图表会随数据变化。",
-	}, t.result(0, "items.#").Int())}
+	}, t.result("items.#").Int())}
 }
 
 func (t *turn) barsOf(items gjson.Result) object {
+	byStatus, counted := t.say(words{English: "Status", Chinese: "状态"}), t.say(words{English: "Work items", Chinese: "工作项"})
 	rows := []object{}
 	for _, s := range statuses {
 		if count := len(items.Get(fmt.Sprintf("#(status==%q)#", s.name)).Array()); count > 0 {
-			rows = append(rows, object{"status": t.say(s.label), "items": count})
+			rows = append(rows, object{byStatus: t.say(s.label), counted: count})
 		}
 	}
-	byStatus, counted := t.say(words{English: "Status", Chinese: "状态"}), t.say(words{English: "Work items", Chinese: "工作项"})
 	return object{
 		"op": "init", "surfaceId": "sample-items", "data": object{"rows": rows},
 		"title": t.say(words{English: "Sample project: work items by status", Chinese: "示例项目：各状态的工作项"}),
 		"root": object{"type": "Column", "children": []object{
 			{"type": "Chart", "dataRef": "rows", "spec": object{"mark": "bar", "encoding": object{
-				"x": object{"field": "status", "type": "nominal", "title": byStatus, "sort": nil, "axis": object{"labelAngle": 0}},
-				"y": object{"field": "items", "type": "quantitative", "title": counted, "axis": object{"tickMinStep": 1, "format": "d"}},
+				"x": object{"field": byStatus, "type": "nominal", "sort": nil, "axis": object{"labelAngle": 0}},
+				"y": object{"field": counted, "type": "quantitative", "axis": object{"tickMinStep": 1, "format": "d"}},
 			}}},
-			{"type": "Table", "rowsRef": "rows", "columns": []object{{"key": "status", "title": byStatus}, {"key": "items", "title": counted}}},
+			{"type": "Table", "rowsRef": "rows", "columns": []object{{"key": byStatus}, {"key": counted}}},
 		}},
 	}
 }
@@ -134,38 +135,29 @@ func (t *turn) claim() step {
 		})
 	}
 	return step{say: t.say(words{
-		English: "You allowed the write, so “%s” was sent. It waits for %s, and you can follow it under Approvals.",
-		Chinese: "你允许了这次写入，“%s”已提交，正在等待 %s 审批。可以在“审批”中跟进。",
-	}, plain(t.result(0, "approval.title").Str), "`"+t.result(0, "approval.waitingFor").String()+"`")}
-}
-
-// lacksZone reports a first try at a schedule by somebody who has never opened the web app, which tells the server their zone.
-func (t *turn) lacksZone() bool {
-	return len(t.results) == 1 && t.results[0].GetIsError() && strings.Contains(t.results[0].GetOutput(), "timing.timeZone")
+		English: "“%s” was sent. It waits for %s, and you can follow it under Approvals.",
+		Chinese: "“%s”已提交，正在等待 %s 审批。可以在“审批”中跟进。",
+	}, plain(t.result("approval.title").Str), "`"+t.result("approval.waitingFor").String()+"`")}
 }
 
 func (t *turn) schedule() step {
-	if len(t.results) == 0 || t.lacksZone() {
+	if len(t.results) == 0 {
 		timing := object{"at": "09:00", "weekdays": []string{"mon", "tue", "wed", "thu", "fri"}}
-		if t.lacksZone() {
-			timing["timeZone"] = "UTC"
-		}
 		title := t.say(words{English: "Sample: my work", Chinese: "示例：我的工作"})
 		return t.call("CronCreate", object{"spec": object{"title": title, "prompt": t.say(sample.AskForWork), "timing": timing}})
 	}
-	last := len(t.results) - 1
-	day, _, _ := strings.Cut(t.result(last, "schedule.nextRuns.0").String(), "T")
+	day, _, _ := strings.Cut(t.result("schedule.nextRuns.0").String(), "T")
 	return step{say: t.say(words{
 		English: "“%s” runs on weekdays at 09:00 (%s), first on %s. You can run it now under Work → Schedules; its result arrives as a notification.",
 		Chinese: "“%s”将在每个工作日 09:00（%s）运行，首次是 %s。可以在“工作台 → 定时任务”中立即运行，结果会通过通知送达。",
-	}, plain(t.result(last, "schedule.spec.title").Str), plain(t.result(last, "schedule.spec.timing.timeZone").Str), day)}
+	}, plain(t.result("schedule.spec.title").Str), plain(t.result("schedule.spec.timing.timeZone").Str), day)}
 }
 
 func (t *turn) policy() step {
 	if len(t.results) == 0 {
 		return t.call("Knowledge_search", object{"query": t.question})
 	}
-	best := t.result(0, "passages.0")
+	best := t.result("passages.0")
 	if !best.Exists() {
 		return step{say: t.say(words{English: "No document answers that.", Chinese: "没有文档能回答这个问题。"})}
 	}

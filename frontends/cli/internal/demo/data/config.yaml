@@ -1,7 +1,7 @@
 projects:
   - name: Sample
     title: Sample project 示例项目
-    description: Made-up data, loaded by `ffai demo`. 由 `ffai demo` 载入的虚构数据。
+    description: Made-up data, for trying FFAI. 供试用的虚构数据。
     owner: manager@sample.invalid
     members: [employee@sample.invalid, finance@sample.invalid]
 approvalForms:
