@@ -3,6 +3,7 @@ package command
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -20,22 +21,40 @@ func usageError(cmd *cobra.Command, cause error) error {
 	return UsageError{i18n.Errorf("%w; see `%s --help`", cause, cmd.CommandPath())}
 }
 
+// flagError words the flag parser's commonest complaints in the user's language.
+func flagError(cmd *cobra.Command, cause error) error {
+	if name, ok := strings.CutPrefix(cause.Error(), "unknown flag: "); ok {
+		cause = i18n.Errorf("unknown flag: %s", name)
+	} else if name, ok := strings.CutPrefix(cause.Error(), "flag needs an argument: "); ok {
+		cause = i18n.Errorf("flag needs an argument: %s", name)
+	}
+	return usageError(cmd, cause)
+}
+
 // Root returns the ffai command.
 func Root(version string, serverCommands ...*cobra.Command) *cobra.Command {
-	root := group("ffai", i18n.T("A company's own AI agent: its server and its client"), serverCommands...)
+	root := group("ffai", i18n.T("A company's own AI agent: its server and its client"))
 	root.Version, root.SilenceErrors, root.SilenceUsage = version, true, true
-	root.AddCommand(
-		askCommand(), chatCommand(), sessionsCommand(), grantsCommand(), artifactsCommand(), attachmentsCommand(), filesCommand(), storageCommand(), approvalsCommand(), memoryCommand(), knowledgeCommand(), applyCommand(), getCommand(), deleteCommand(),
-		requestsCommand(), workspacesCommand(), employeesCommand(), phoneCommand(), employeeTasksCommand(), projectsCommand(), itemsCommand(), peopleCommand(), dataCommand(), workflowsCommand(), schedulesCommand(), machinesCommand(),
-		enginesCommand(), skillsCommand(), hooksCommand(), connectionsCommand(), mcpCommand(), webCommand(), browserCommand(), commandsCommand(),
-		notificationsCommand(), channelsCommand(), pairingsCommand(), pushCommand(), deviceCommand(),
-		tokenCommand(), auditCommand(), pauseCommand(), resumeCommand(), routeCommand(), budgetCommand(), inviteCommand(), transferCommand(), loginCommand(), logoutCommand(), whoamiCommand(), doctorCommand(), demoCommand(),
-		&cobra.Command{Use: "version", Short: i18n.T("Print the version"), Args: arguments(0, 0), Run: func(cmd *cobra.Command, _ []string) {
-			fmt.Fprintln(cmd.OutOrStdout(), "ffai", version)
-		}},
-	)
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	section(i18n.T("The agent:"), askCommand(), chatCommand(), sessionsCommand(), attachmentsCommand(), artifactsCommand(), memoryCommand(), skillsCommand(), commandsCommand())
+	section(i18n.T("Office work:"), approvalsCommand(), projectsCommand(), itemsCommand(), peopleCommand(), knowledgeCommand(), filesCommand(), notificationsCommand())
+	section(i18n.T("Handing work over:"), requestsCommand(), employeeTasksCommand(), employeesCommand(), schedulesCommand(), workflowsCommand(), workspacesCommand())
+	section(i18n.T("Your account and devices:"), loginCommand(), logoutCommand(), whoamiCommand(), tokenCommand(), grantsCommand(), storageCommand(), connectionsCommand(),
+		browserCommand(), budgetCommand(), dataCommand(), deviceCommand(), phoneCommand(), pairingsCommand(), pushCommand(), mcpCommand())
+	section(i18n.T("Administration:"), applyCommand(), getCommand(), deleteCommand(), inviteCommand(), transferCommand(), auditCommand(), pauseCommand(), resumeCommand(),
+		routeCommand(), hooksCommand(), channelsCommand(), enginesCommand(), webCommand())
+	section(i18n.T("Running a server:"), append(serverCommands, demoCommand(), doctorCommand(), machinesCommand())...)
+	root.AddCommand(&cobra.Command{Use: "version", Short: i18n.T("Print the version"), Args: arguments(0, 0), Run: func(cmd *cobra.Command, _ []string) {
+		fmt.Fprintln(cmd.OutOrStdout(), "ffai", version)
+	}})
 	root.SetVersionTemplate("ffai {{.Version}}\n")
-	root.SetFlagErrorFunc(usageError)
+	root.SetFlagErrorFunc(flagError)
 	root.PersistentFlags().BoolP("help", "h", false, i18n.T("show help"))
 	root.Flags().Bool("version", false, i18n.T("print the version"))
 	root.SetUsageFunc(printUsage)
@@ -49,11 +68,12 @@ func printUsage(cmd *cobra.Command) error {
 	if cmd.HasExample() {
 		fmt.Fprintf(out, "\n%s\n%s\n", i18n.T("Examples:"), cmd.Example)
 	}
-	if cmd.HasAvailableSubCommands() {
-		fmt.Fprintf(out, "\n%s\n", i18n.T("Commands:"))
+	for _, section := range append(slices.Clone(cmd.Groups()), &cobra.Group{Title: i18n.T("Commands:")}) {
+		heading := "\n" + section.Title + "\n"
 		for _, sub := range cmd.Commands() {
-			if sub.IsAvailableCommand() {
-				fmt.Fprintf(out, "  %-*s %s\n", sub.NamePadding(), sub.Name(), sub.Short)
+			if sub.IsAvailableCommand() && sub.GroupID == section.ID {
+				fmt.Fprintf(out, "%s  %-*s %s\n", heading, sub.NamePadding(), sub.Name(), sub.Short)
+				heading = ""
 			}
 		}
 	}
