@@ -24,7 +24,7 @@ test("a proposal is accepted in the chat, then edited, restored, found and forgo
   await page.getByRole("button", { name: "Close", exact: true }).click();
 
   await page.getByRole("button", { name: "Add a memory" }).click();
-  await page.getByRole("textbox", { name: "Name" }).fill("diet");
+  await page.getByRole("textbox", { name: "Name" }).fill("Diet ");
   await page.getByRole("textbox", { name: "Summary" }).fill("Eats no peanuts");
   await page.getByRole("button", { name: "Save" }).click();
   await expect(page.getByRole("dialog")).toBeHidden();

@@ -50,7 +50,7 @@ export function ApprovalCard({ request, onAnswer }: RequestProps) {
         </span>
       </div>
       {explain?.(request.name, request.input)}
-      <ToolInput json={fieldsOf(request)} />
+      <ToolInput json={fieldsOf(request)} own={Boolean(title)} />
       {["WebFetch", "Browser_open"].includes(request.name) && <p className="ff-request-note">{t.fetchNote}</p>}
       {["Browser_click", "Browser_type"].includes(request.name) && <p className="ff-request-note">{t.browserNote}</p>}
       {request.name === "Code_run" && <p className="ff-request-note">{t.scriptNote}</p>}

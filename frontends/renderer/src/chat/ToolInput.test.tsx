@@ -1,3 +1,4 @@
+import { setLanguage } from "@ffai/i18n";
 import { renderToStaticMarkup } from "react-dom/server";
 import { expect, test } from "vitest";
 import { ToolInput } from "./ToolInput";
@@ -19,6 +20,15 @@ test.each([{ before: "a\n", after: "b\n" }, { new_string: "b", old_string: "a" }
 test("a short list is shown item by item, and any other as JSON", () => {
   const drawn = html('{"to":["a@x.example","7"],"fields":[{"name":"Total"}],"none":[],"mixed":["a",1]}');
   for (const part of [">a@x.example<", ">&quot;7&quot;<", ">Total<", ">[]<", "&quot;a&quot;,\n  1"]) expect(drawn).toContain(part);
+});
+
+test("in Chinese, only the keys and codes of FFAI's own tools are put in words", () => {
+  const json = '{"decision":"reject","title":"reject","constructor":"x","weekdays":["mon","other"]}';
+  setLanguage("zh");
+  const [own, other] = [renderToStaticMarkup(<ToolInput json={json} own />), html(json)];
+  setLanguage("en");
+  for (const part of [">决定<", ">拒绝<", ">reject<", ">constructor<", ">other<"]) expect(own).toContain(part);
+  expect(other).not.toMatch(/\p{Script=Han}/u);
 });
 
 test("every field is shown, with its digits and its type", () => {

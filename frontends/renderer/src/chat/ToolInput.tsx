@@ -1,6 +1,7 @@
 import { elements, indent, members } from "@ffai/protocol";
 import { Diff } from "../Diff";
 import { Revealed } from "../Revealed";
+import { useInputWords } from "./inputWords";
 
 type Member = [key: string, value: string];
 
@@ -22,8 +23,9 @@ function counterpart(key: string): string | undefined {
   return /^old([_A-Z]|$)/.test(key) ? key.replace("old", "new") : undefined;
 }
 
-/** A tool's input field by field, with nothing left out, rounded or hidden. */
-export function ToolInput({ json, depth = 0 }: { json: string; depth?: number }) {
+/** A tool's input field by field, with nothing left out, rounded or hidden. That of one of FFAI's `own` tools is put in the reader's words. */
+export function ToolInput({ json, own = false, depth = 0 }: { json: string; own?: boolean; depth?: number }) {
+  const words = useInputWords(own);
   const fields = isRecord(json) ? members(json) : [];
   if (fields.length === 0) return <Value json={json} />;
   const pairs = new Map<Member, Member>();
@@ -38,17 +40,20 @@ export function ToolInput({ json, depth = 0 }: { json: string; depth?: number })
         if (paired.has(field)) return null;
         const [key, value] = field;
         const other = pairs.get(field);
-        const items = depth === 0 ? itemsOf(key, value) : [];
+        const items = depth > 0 ? [] : own && key === "timing" ? [value] : itemsOf(key, value);
+        const named = (own && value.startsWith("[") ? elements(value) : [value]).map((each) => words.ofValue(key, each));
         return (
           <div key={i} data-wide={Boolean(other) || items.some(isRecord) || value.length > 120}>
             <dt>
-              <Revealed text={other ? `${key} → ${other[0]}` : key} />
+              <Revealed text={other ? `${key} → ${other[0]}` : (words.ofKey(key) ?? key)} />
             </dt>
             <dd>
               {other ? (
                 <Diff before={JSON.parse(value) as string} after={JSON.parse(other[1]) as string} />
+              ) : named.length > 0 && named.every(Boolean) ? (
+                <span className="ff-input-word">{named.join("、")}</span>
               ) : items.length > 0 ? (
-                items.map((item, j) => <ToolInput key={j} json={item} depth={1} />)
+                items.map((item, j) => <ToolInput key={j} json={item} own={own} depth={1} />)
               ) : (
                 <Value json={value} />
               )}

@@ -43,7 +43,7 @@ export const useMessages = defineMessages({
   },
   zh: {
     title: "引擎",
-    description: "执行数字员工任务的程序。除 FFAI 自带的引擎外，它们都在沙箱中运行，且只能通过 FFAI 访问模型。",
+    description: "执行数字员工任务的程序。除 FFAI 自带的引擎外，它们都在沙盒中运行，且只能通过 FFAI 访问模型。",
     engine: "引擎",
     state: "状态",
     abilities: "说明",

@@ -14,6 +14,9 @@ export const memoryPath = ({ id = "" }: MemoryJson) => path`/api/memories/${id}`
 const update = (memory: MemoryJson, { category, description, body = "" }: MemoryEntryJson) =>
   api.patch(memoryPath(memory), { category, description, body, version: memory.version });
 
+/** The form in which the server takes a name: "Expense policy" becomes expense-policy. */
+const asName = (typed: string) => typed.normalize("NFKC").toLowerCase().match(/[\p{Ll}\p{Lo}\p{Nd}]+/gu)?.join("-") ?? typed;
+
 interface Closing {
   onChange: () => void;
   onClose: () => void;
@@ -27,7 +30,7 @@ export function EditDialog({ memory, place, onChange, onClose }: { memory?: Memo
       wide
       title={memory ? kit.editNamed(memory.entry?.name ?? "") : t.add}
       initial={memory?.entry ?? { scope: place.scope, target: place.target, category: "reference" }}
-      onSubmit={(entry) => (memory ? update(memory, entry) : api.post("/api/memories", { entry })).finally(onChange)}
+      onSubmit={(entry) => (memory ? update(memory, entry) : api.post("/api/memories", { entry: { ...entry, name: asName(entry.name ?? "") } })).finally(onChange)}
       onClose={onClose}
     >
       {({ bind }) => (

@@ -1,6 +1,7 @@
 import { Button } from "@douyinfe/semi-ui";
 import { formatTime } from "@ffai/i18n";
 import type { ListNotificationsResponseJson, NotificationJson } from "@ffai/protocol/gen/inbox/v1/notifications";
+import { useToolTitle } from "@ffai/renderer";
 import { Bell } from "lucide-react";
 import { useEffect } from "react";
 import { Link, useParams } from "wouter";
@@ -11,6 +12,7 @@ import { Empty, FormError, Loaded, Page } from "../../ui";
 import { Badge, Tabs, usePages, type Tone } from "../admin/kit";
 import { useMessages } from "./messages";
 import "./notifications.css";
+import { previewOfInput, previewOfText } from "./preview";
 import { standing } from "./standing";
 
 const tones: Record<string, Tone | undefined> = { completed: "success", approved: "success", allowed: "success", merged: "success", failed: "danger", interrupted: "warning", rejected: "danger" };
@@ -55,8 +57,9 @@ export default function NotificationsPage() {
 
 function Row({ id = "", kind = "", arguments: given = {}, link = "", waiting, outcome, read, createTime = "", undelivered }: NotificationJson) {
   const t = useMessages();
+  const toolTitle = useToolTitle(given.tool === given.title ? (given.tool ?? "") : "");
   const state = outcome || (given.state ?? "");
-  const detail = [given.requester && t.from(given.requester), given.text || given.input].filter(Boolean).join(" · ");
+  const detail = [given.requester && t.from(given.requester), given.text ? previewOfText(given.text.slice(0, 2000)) : previewOfInput(given.input ?? "")].filter(Boolean).join(" · ");
   return (
     <li>
       {/* One that stays unread can be marked again. */}
@@ -68,7 +71,7 @@ function Row({ id = "", kind = "", arguments: given = {}, link = "", waiting, ou
           {t.states[state] && <Badge tone={tones[state]}>{t.states[state]}</Badge>}
           <time dateTime={createTime}>{formatTime(createTime)}</time>
         </span>
-        {given.title && <strong>{given.title}</strong>}
+        {given.title && <strong>{toolTitle ?? given.title}</strong>}
         {detail && <span className="notification-detail">{detail.slice(0, 600)}</span>}
         {undelivered && <span className="notification-undelivered">{t.undelivered(undelivered)}</span>}
       </Link>

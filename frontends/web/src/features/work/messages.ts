@@ -113,7 +113,7 @@ export const useMessages = defineMessages({
     eraseBody: "任务的内容、输出和改动记录将被永久删除。",
     erased: "此任务的内容和输出已被清除。",
     follows: "上一个任务",
-    session: "打开会话",
+    session: "打开对话",
     changes: "改动",
     branch: (name) => `位于分支 ${name}`,
     reconnecting: "正在重新连接…",
