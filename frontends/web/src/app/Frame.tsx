@@ -17,6 +17,9 @@ import "./frame.css";
 import { areaOf, menuOf, type Area } from "./menus";
 import { useMessages } from "./messages";
 
+/** A link to an area shows that area's menu, which a phone must keep in sight. */
+const leadsToPage = (link: HTMLAnchorElement | null) => link && !/^\/(work|settings|admin)$/.test(link.pathname);
+
 /** The two columns. On a phone the sidebar slides over the page. */
 export function Frame({ children }: { children: ReactNode }) {
   const t = useMessages();
@@ -54,7 +57,7 @@ export function Frame({ children }: { children: ReactNode }) {
         aria-label={t.sidebar}
         hidden={!open}
         onKeyDown={(event) => covering && event.key === "Escape" && close()}
-        onClick={(event) => covering && (event.target as Element).closest("a") && close()}
+        onClick={(event) => covering && leadsToPage((event.target as Element).closest("a")) && close()}
       >
         <div className="sidebar-head">
           <Link href="/" className="sidebar-brand">

@@ -96,7 +96,7 @@ function Chat({ sessionId }: { sessionId?: string }) {
         <div className="chat-foot">
           {choices.demo && <DemoNotice />}
           <Suspense>
-            {isNew && <StorageOnboarding />}
+            {isNew && !choices.demo && <StorageOnboarding />}
             {sessionId && conversation.todos.length + conversation.tasks.size > 0 && <TaskPanel sessionId={sessionId} conversation={conversation} />}
             {session?.rootSessionId && <SubAgentBar rootSessionId={session.rootSessionId} onStop={stop} />}
           </Suspense>

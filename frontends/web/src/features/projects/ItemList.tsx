@@ -71,7 +71,7 @@ export function ItemList({ url, filter = {}, acrossProjects, readOnly, onTag, em
     { title: t.priority, cell: ({ priority }) => <Badge tone={tones[priority]}>{t.priorities[priority]}</Badge> },
     acrossProjects
       ? { title: projectHeading, cell: ({ project }) => <Link href={pageOf(project)}>{projects.find(({ name }) => name === project)?.title ?? project}</Link> }
-      : { title: t.assignee, cell: ({ assignee, assigneeName }) => assigneeName || assignee },
+      : { title: t.assignee, cell: ({ assignee, assigneeName }) => <span className="projects-assignee" title={assignee}>{assigneeName || assignee || t.assignees.none}</span> },
     { title: t.dueDate, cell: (item) => item.dueDate && <Due {...item} /> },
   ];
   const actions = (item: WorkItem) =>

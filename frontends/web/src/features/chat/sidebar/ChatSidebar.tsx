@@ -28,7 +28,7 @@ export function ChatSidebar({ children }: { children: ReactNode }) {
           <Search size={17} aria-hidden />
           <input ref={search} type="search" maxLength={500} aria-label={t.search} placeholder={t.search} value={typed} onChange={(event) => setTyped(event.target.value)} />
         </label>
-        {children}
+        <div className="chat-places">{children}</div>
       </div>
       <div className="sidebar-scroll">
         {query ? (
