@@ -2,6 +2,9 @@ package tooldispatch_test
 
 import (
 	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -39,6 +42,19 @@ func TestAnyReplicaHasARunningCallsProgressForItsUserAlone(t *testing.T) {
 	close(g.open)
 	assert.Equal(t, "through", receive(t, result).GetResult().GetOutput())
 	assert.Empty(t, w.progress(w.member, other, call))
+}
+
+func TestAToolWhoseOutputAHookMustPassReportsNoProgress(t *testing.T) {
+	w := newWorld(t)
+	w.shop(fakemcp.Tool{Name: "stock", Handle: func(ctx context.Context, _ string) fakemcp.Result {
+		return fakemcp.Result{Text: fmt.Sprint(fakemcp.Report(ctx, 1, 2, "half"))}
+	}})
+	assert.Equal(t, "true", w.run(succeeded, "shop__stock", "{}"))
+	guard := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(guard.Close)
+	_, err := w.ApplyConfig(w.operator, &pb.ApplyConfigRequest{Hooks: []*pb.Hook{{Name: "guard", Event: "PostToolUse", Url: guard.URL, Secret: literal("", "a-secret-of-enough-bytes")[""]}}})
+	require.NoError(t, err)
+	assert.Equal(t, "false", w.run(succeeded, "shop__stock", "{}"))
 }
 
 func TestACommandsProgressHoldsNoPartOfASecret(t *testing.T) {

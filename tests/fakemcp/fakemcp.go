@@ -180,11 +180,10 @@ func (s *Server) handler(tool Tool) server.ToolHandlerFunc {
 type metaKey struct{}
 
 // Report tells the client of a call's progress, if it asked. It takes Handle's context.
-func Report(ctx context.Context, done, total float64, message string) {
-	if meta, _ := ctx.Value(metaKey{}).(*mcp.Meta); meta != nil && meta.ProgressToken != nil {
-		_ = server.ServerFromContext(ctx).SendNotificationToClient(ctx, "notifications/progress",
-			map[string]any{"progressToken": meta.ProgressToken, "progress": done, "total": total, "message": message})
-	}
+func Report(ctx context.Context, done, total float64, message string) (sent bool) {
+	meta, _ := ctx.Value(metaKey{}).(*mcp.Meta)
+	return meta != nil && meta.ProgressToken != nil && server.ServerFromContext(ctx).SendNotificationToClient(ctx, "notifications/progress",
+		map[string]any{"progressToken": meta.ProgressToken, "progress": done, "total": total, "message": message}) == nil
 }
 
 func (r Result) encode() *mcp.CallToolResult {

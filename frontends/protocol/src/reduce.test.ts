@@ -38,6 +38,12 @@ test("a sub-agent takes its call's place, has its own under it, and shows a requ
   expect(shown(...asked, { type: "permission_response", toolUseId: "write", agentId: "c" }, { type: "tool_result", toolUseId: "call-a" })).toEqual(cards);
 });
 
+test("a call's latest progress replaces the one before", () => {
+  const begun = log(user(), call("a"));
+  const reports = ["10%", "20%"].map((content) => ({ ...begun[1], eventId: undefined, type: "tool_progress", delta: true, toolUseId: "a", content }) as SdkMessage);
+  expect(fold([...begun, ...reports]).turns[0]?.items[1]).toMatchObject({ state: "running", progress: "20%" });
+});
+
 test.each([
   ['{"name":"File_read","input":{"part":8123456789012345677}}', "File_read", '{"part":8123456789012345677}'],
   ['{"name":7,"input":{}}', "ToolCall", '{"name":7,"input":{}}'],

@@ -32,6 +32,7 @@ FROM trajectory.records r
 WHERE r.org_id = @org_id AND r.seq > @after AND r.seq < @before
     AND r.unix_micros >= @since AND r.unix_micros < @until
     AND (@turn_id::text = '' OR r.turn_id = @turn_id)
+    AND (@trace_id::bytea IS NULL OR position(@trace_id IN r.event) > 0)
     AND (@subject::text = '' OR r.subject = @subject)
     AND (@people::text[] IS NULL OR r.user_id = ANY (@people))
     AND (@session_id::text = '' OR r.session_id = @session_id)

@@ -70,6 +70,7 @@ func addRecordFilters(cmd *cobra.Command, request *trajectoryv1.ListRecordsReque
 	cmd.Flags().String("until", "", i18n.T("only before a date or time, written as for --since"))
 	cmd.Flags().StringVar(&request.Subject, "subject", "", i18n.T("only about this tool, model or other subject"))
 	cmd.Flags().StringVar(&request.TurnId, "turn", "", i18n.T("only this turn's"))
+	cmd.Flags().StringVar(&request.TraceId, "trace", "", i18n.T("only this trace's; needs --since"))
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if request.Since, err = timeFlag(cmd, "since"); err == nil {
 			request.Until, err = timeFlag(cmd, "until")

@@ -105,8 +105,10 @@ type ListRecordsRequest struct {
 	// The first moment that is left out.
 	Until *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=until,proto3" json:"until,omitempty"`
 	// A whole subject in any case, such as a tool's name.
-	Subject       string `protobuf:"bytes,9,opt,name=subject,proto3" json:"subject,omitempty"`
-	TurnId        string `protobuf:"bytes,10,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	Subject string `protobuf:"bytes,9,opt,name=subject,proto3" json:"subject,omitempty"`
+	TurnId  string `protobuf:"bytes,10,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	// Needs since: traces have no index, which every record would pay for.
+	TraceId       string `protobuf:"bytes,11,opt,name=trace_id,json=traceId,proto3" json:"trace_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -207,6 +209,13 @@ func (x *ListRecordsRequest) GetSubject() string {
 func (x *ListRecordsRequest) GetTurnId() string {
 	if x != nil {
 		return x.TurnId
+	}
+	return ""
+}
+
+func (x *ListRecordsRequest) GetTraceId() string {
+	if x != nil {
+		return x.TraceId
 	}
 	return ""
 }
@@ -892,7 +901,7 @@ const file_ffai_trajectory_v1_trajectory_proto_rawDesc = "" +
 	"\x03seq\x18\x01 \x01(\x03R\x03seq\x12*\n" +
 	"\x05event\x18\x02 \x01(\v2\x14.ffai.audit.v1.EventR\x05event\x12\x1f\n" +
 	"\vhas_content\x18\x03 \x01(\bR\n" +
-	"hasContent\"\x91\x03\n" +
+	"hasContent\"\xc9\x03\n" +
 	"\x12ListRecordsRequest\x12*\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tB\v\xfaB\br\x06\xd0\x01\x01\xb0\x01\x01R\tsessionId\x12\x1b\n" +
@@ -907,7 +916,8 @@ const file_ffai_trajectory_v1_trajectory_proto_rawDesc = "" +
 	"\x05until\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\"\n" +
 	"\asubject\x18\t \x01(\tB\b\xfaB\x05r\x03\x18\x80\bR\asubject\x12!\n" +
 	"\aturn_id\x18\n" +
-	" \x01(\tB\b\xfaB\x05r\x03\x18\x80\x01R\x06turnId\"\xaa\x01\n" +
+	" \x01(\tB\b\xfaB\x05r\x03\x18\x80\x01R\x06turnId\x126\n" +
+	"\btrace_id\x18\v \x01(\tB\x1b\xfaB\x18r\x162\x14^([0-9a-fA-F]{32})?$R\atraceId\"\xaa\x01\n" +
 	"\x14ExportRecordsRequest\x12>\n" +
 	"\x06filter\x18\x01 \x01(\v2&.ffai.trajectory.v1.ListRecordsRequestR\x06filter\x12)\n" +
 	"\x06format\x18\x02 \x01(\tB\x11\xfaB\x0er\fR\x03csvR\x05jsonlR\x06format\x12'\n" +

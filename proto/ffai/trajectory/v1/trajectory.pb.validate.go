@@ -324,6 +324,17 @@ func (m *ListRecordsRequest) validate(all bool) error {
 		errors = append(errors, err)
 	}
 
+	if !_ListRecordsRequest_TraceId_Pattern.MatchString(m.GetTraceId()) {
+		err := ListRecordsRequestValidationError{
+			field:  "TraceId",
+			reason: "value does not match regex pattern \"^([0-9a-fA-F]{32})?$\"",
+		}
+		if !all {
+			return err
+		}
+		errors = append(errors, err)
+	}
+
 	if len(errors) > 0 {
 		return ListRecordsRequestMultiError(errors)
 	}
@@ -411,6 +422,8 @@ var _ interface {
 	Cause() error
 	ErrorName() string
 } = ListRecordsRequestValidationError{}
+
+var _ListRecordsRequest_TraceId_Pattern = regexp.MustCompile("^([0-9a-fA-F]{32})?$")
 
 // Validate checks the field values on ExportRecordsRequest with the rules
 // defined in the proto definition for this message. If any rules are

@@ -136,13 +136,14 @@ FROM trajectory.records r
 WHERE r.org_id = $1 AND r.seq > $2 AND r.seq < $3
     AND r.unix_micros >= $4 AND r.unix_micros < $5
     AND ($6::text = '' OR r.turn_id = $6)
-    AND ($7::text = '' OR r.subject = $7)
-    AND ($8::text[] IS NULL OR r.user_id = ANY ($8))
-    AND ($9::text = '' OR r.session_id = $9)
-    AND ($10::text = '' OR r.user_email = $10)
-    AND ($11::text = '' OR r.type = $11 OR (r.type > $11 || '.' AND r.type < $11 || '/'))
-ORDER BY CASE WHEN $12::boolean THEN r.seq END DESC, r.seq
-LIMIT $13
+    AND ($7::bytea IS NULL OR position($7 IN r.event) > 0)
+    AND ($8::text = '' OR r.subject = $8)
+    AND ($9::text[] IS NULL OR r.user_id = ANY ($9))
+    AND ($10::text = '' OR r.session_id = $10)
+    AND ($11::text = '' OR r.user_email = $11)
+    AND ($12::text = '' OR r.type = $12 OR (r.type > $12 || '.' AND r.type < $12 || '/'))
+ORDER BY CASE WHEN $13::boolean THEN r.seq END DESC, r.seq
+LIMIT $14
 `
 
 type ListParams struct {
@@ -152,6 +153,7 @@ type ListParams struct {
 	Since       int64
 	Until       int64
 	TurnID      string
+	TraceID     []byte
 	Subject     string
 	People      []string
 	SessionID   string
@@ -175,6 +177,7 @@ func (q *Queries) List(ctx context.Context, arg ListParams) ([]ListRow, error) {
 		arg.Since,
 		arg.Until,
 		arg.TurnID,
+		arg.TraceID,
 		arg.Subject,
 		arg.People,
 		arg.SessionID,

@@ -87,6 +87,11 @@ func (t *Trail) filter(ctx context.Context, req *trajectoryv1.ListRecordsRequest
 		SessionID: typed(req.GetSessionId()), TurnID: typed(req.GetTurnId()),
 		Type: typed(req.GetType()), Subject: typed(req.GetSubject()), UserEmail: typed(req.GetUser()),
 	}
+	if trace := req.GetTraceId(); trace != "" && req.GetSince() == nil {
+		return filter, fault.Invalid("since", "is needed to search by trace")
+	} else if trace != "" {
+		filter.TraceID = []byte(strings.ToLower(trace))
+	}
 	if filter.Since, err = micros("since", req.GetSince(), math.MinInt64); err != nil {
 		return filter, err
 	}

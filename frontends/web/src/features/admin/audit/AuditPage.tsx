@@ -15,7 +15,7 @@ import { RecordDialog } from "./RecordDialog";
 import { exactTime, resultOf, toneOf, useRecords } from "./records";
 
 /** The search lives in the address, so that it can be passed on and gone back to. */
-type Search = Partial<Record<"user" | "subject" | "type" | "from" | "to" | "sessionId", string>>;
+type Search = Partial<Record<"user" | "subject" | "type" | "from" | "to" | "sessionId" | "traceId", string>>;
 
 /** What an investigation looks for, and no turn has. */
 const commonTypes = ["apikey.created", "audit.exported", "content.opened", "member.updated", "pause.started", "secret.revealed"];
@@ -33,7 +33,7 @@ export default function AuditPage() {
   const address = useSearch();
   const search: Search = Object.fromEntries(new URLSearchParams(location.search));
   const { user, subject, type, sessionId } = search;
-  const filter = { user, subject, type, sessionId, since: dayStart(search.from), until: dayStart(search.to, 1) };
+  const filter = { user, subject, type, sessionId, traceId: search.traceId?.trim(), since: dayStart(search.from), until: dayStart(search.to, 1) };
   const { query, records, more } = useRecords({ ...filter, newestFirst: true, pageSize: 50 });
   const [shown, setShown] = useState<RecordJson>();
   const [exporting, setExporting] = useState(false);
@@ -125,7 +125,8 @@ function Filters({ initial, records, onSearch }: { initial: Search; records: Rec
       <Text label={t.person} placeholder="a@example.com" suggestions={distinct(records.map(({ event }) => event?.userEmail))} {...bind("user")} />
       <Text label={t.subject} suggestions={distinct(tools.map(({ name }) => name))} {...bind("subject")} />
       <Text label={t.type} suggestions={distinct(types.flatMap((type) => [type, type?.split(".")[0]]))} {...bind("type")} />
-      <Text label={t.from} type="date" {...bind("from")} />
+      <Text label={t.trace} {...bind("traceId")} />
+      <Text label={t.from} type="date" required={Boolean(search.traceId)} {...bind("from")} />
       <Text label={t.to} type="date" {...bind("to")} />
       <div className="audit-buttons">
         <Button htmlType="submit" theme="solid">

@@ -133,6 +133,13 @@ export declare type ListRecordsRequest = Message<"ffai.trajectory.v1.ListRecords
    * @generated from field: string turn_id = 10;
    */
   turnId: string;
+
+  /**
+   * Needs since: traces have no index, which every record would pay for.
+   *
+   * @generated from field: string trace_id = 11;
+   */
+  traceId: string;
 };
 
 /**
@@ -202,6 +209,13 @@ export declare type ListRecordsRequestJson = {
    * @generated from field: string turn_id = 10;
    */
   turnId?: string;
+
+  /**
+   * Needs since: traces have no index, which every record would pay for.
+   *
+   * @generated from field: string trace_id = 11;
+   */
+  traceId?: string;
 };
 
 /**
