@@ -110,7 +110,7 @@ func (r *chatroom) press(person fakechat.Person, chat *Chat) {
 func (r *chatroom) observeChats() (all []*Chat) {
 	stored := map[string]int{}
 	for _, record := range r.audit() {
-		if _, name, _ := strings.Cut(record.Event.Attributes["messageId"], "/"); record.Event.Type == "message.received" {
+		if _, name, _ := strings.Cut(record.Event.Attributes["message_id"], "/"); record.Event.Type == "message.received" {
 			stored[name]++
 		}
 	}

@@ -97,7 +97,7 @@ func checkRedelivery(t *testing.T, w *chatWorld) {
 	session := c.Must("GET", "/api/agent/sessions", nil)["sessions"].([]any)[0].(object)["id"].(string)
 	deployment.Eventually(t, "each message's origin in the audit trail", func() bool {
 		records := w.Auditor.Audit("type=message.received&sessionId=" + session)
-		return len(records) == 3 && records[0].Event.Subject == "bot" && records[0].Event.Attributes["sender"] != "" && records[0].Event.Attributes["messageId"] != ""
+		return len(records) == 3 && records[0].Event.Subject == "bot" && records[0].Event.Attributes["sender"] != "" && records[0].Event.Attributes["message_id"] != ""
 	})
 }
 

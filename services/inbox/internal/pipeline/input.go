@@ -215,6 +215,6 @@ func (x *exchange) sentAt() time.Time {
 func (x *exchange) audit(ctx context.Context, tx pgx.Tx, command, target string) error {
 	return outbox.Record(ctx, tx, &auditv1.Event{
 		Type: "channel.command", Subject: x.Channel, UserId: x.userID(), UserEmail: x.sender.GetEmail(),
-		Attributes: map[string]string{"command": command, "target": target, "sender": x.in.Sender, "messageId": x.in.Key},
+		Attributes: map[string]string{"command": command, "target": target, "sender": x.in.Sender, "message_id": x.in.Key},
 	})
 }

@@ -27,7 +27,7 @@ func (s *State) audit(entry *pb.Entry) *auditv1.Event {
 		return &auditv1.Event{Type: "turn.started"}
 	case *pb.Entry_UserMessage:
 		if from := fact.UserMessage.GetProvenance(); from != nil {
-			return &auditv1.Event{Type: "message.received", Subject: from.GetChannel(), Attributes: map[string]string{"sender": from.GetSender(), "messageId": from.GetMessageId()}}
+			return &auditv1.Event{Type: "message.received", Subject: from.GetChannel(), Attributes: map[string]string{"sender": from.GetSender(), "message_id": from.GetMessageId()}}
 		}
 	case *pb.Entry_ModeChanged:
 		return auditMode(fact.ModeChanged)
