@@ -12,7 +12,7 @@ UNINSTRUMENTED = -gcflags=$(WASM_COMPILER)/ssa=-race=false -gcflags=$(WASM_COMPI
 
 .PHONY: help run build test test-long test-rollout test-conformance test-recall test-sandbox test-browser test-web test-clients test-workers lint generate bench bench-web deps clean
 .PHONY: chaos chaos-planted test-channels test-control test-keep test-deploy release
-.PHONY: desktop test-desktop test-mobile test-phone test-code-change test-race test-openapi fuzz soak
+.PHONY: test-docs desktop test-desktop test-mobile test-phone test-code-change test-race test-openapi fuzz soak
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -89,6 +89,10 @@ test-clients: ## Run the real Codex and Claude Code through FFAI, with no outsid
 	@scripts/deps.sh postgres clis
 	scripts/clients.sh
 
+test-docs: build ## Run the manual's commands and apply its files, with no outside network (Linux)
+	@scripts/deps.sh postgres
+	scripts/docs-test.sh $(ARGS)
+
 test-workers: ## Install the five real engines, and run tasks on each with no outside network (Linux)
 	@scripts/deps.sh postgres sandbox
 	scripts/workers.sh $(ARGS)
@@ -138,7 +142,7 @@ generate: ## Regenerate code from the protos and SQL
 	@scripts/generate.sh
 
 bench: build ## Measure FFAI beside its peers (ARGS=-h lists the options)
-	@scripts/deps.sh postgres mcp sandbox
+	@scripts/deps.sh postgres mcp sandbox chromium
 	tools/bench/run.sh $(ARGS)
 
 soak: build ## Run a mixed load for 30 minutes, and fail if memory or goroutines grow (Linux)

@@ -137,6 +137,7 @@ require (
 	go.opentelemetry.io/otel/metric v1.48.0 // indirect
 	go.uber.org/multierr v1.11.0 // indirect
 	go.yaml.in/yaml/v3 v3.0.6 // indirect
+	mvdan.cc/sh/v3 v3.12.0
 )
 
 ignore node_modules

@@ -1,0 +1,1 @@
+prints 'ffai ask' 'An answer.'

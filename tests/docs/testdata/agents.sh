@@ -1,0 +1,1 @@
+SESSION=$(conversation)

@@ -1,0 +1,1 @@
+prints curl '"subtype":"success"'

@@ -1,0 +1,1 @@
+skip export 'it is for the commands after it'

@@ -1,0 +1,1 @@
+endless 'ffai device' fs.read

@@ -1,0 +1,2 @@
+cp sample.xlsx report.xlsx
+ffai projects create Payroll >/dev/null

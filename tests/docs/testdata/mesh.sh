@@ -1,0 +1,1 @@
+skip db.example.com 'tests/contract does this on a mesh'

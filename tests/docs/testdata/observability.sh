@@ -1,0 +1,1 @@
+skip /var/log 'it writes to system folders'

@@ -1,0 +1,1 @@
+endless 'ffai up' 'is ready'

@@ -1,0 +1,1 @@
+skip APNS_KEY 'it needs keys from Apple and Google'

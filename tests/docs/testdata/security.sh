@@ -1,0 +1,1 @@
+given <<<'organizations: [{name: north, members: [{email: a@example.com, role: member}]}]'

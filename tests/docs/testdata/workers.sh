@@ -1,0 +1,1 @@
+skip 'ffai engines' 'make test-workers does this'
