@@ -133,7 +133,7 @@ func (s *Service) Register(registrar grpc.ServiceRegistrar) {
 	tooldispatchv1.RegisterOutsideAgentServiceServer(registrar, s.outside)
 	tooldispatchv1.RegisterCliServiceServer(registrar, &dispatch.SandboxChecker{Server: s.server})
 	tooldispatchv1.RegisterBrowserProfileServiceServer(registrar, &dispatch.BrowserProfiles{Server: s.server})
-	tooldispatchv1.RegisterPictureServiceServer(registrar, &dispatch.Pictures{Server: s.server})
+	tooldispatchv1.RegisterPictureServiceServer(registrar, dispatch.NewPictures(s.server))
 	tooldispatchv1.RegisterDeviceServiceServer(registrar, &devices.Service{Track: s.server.Devices, Registry: s.server.Registry})
 	tooldispatchv1.RegisterWebServiceServer(registrar, &dispatch.WebTester{Server: s.server})
 	tooldispatchv1.RegisterConnectionServiceServer(registrar, &dispatch.Connections{Server: s.server})

@@ -59,5 +59,6 @@ test("a native app gets a picture of one chart", async ({ page, stage, org }) =>
   const display = { sessionId: await draw(stage, org.member, sales(table, chart)), surfaceId: "sales" };
   const { image } = await org.member.call<{ image: string }>("POST", "/api/chart-pictures", { ...display, path: ["1"] });
   await page.setContent(`<img alt="chart" src="data:image/png;base64,${image}">`);
-  await expect(page.getByRole("img")).toHaveJSProperty("naturalWidth", 800);
+  await expect(page.getByRole("img")).toHaveJSProperty("naturalWidth", 1080);
+  expect(await org.member.call("POST", "/api/chart-pictures", { ...display, path: ["1"] })).toEqual({ image });
 });

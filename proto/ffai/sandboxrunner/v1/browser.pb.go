@@ -517,7 +517,9 @@ func (*CloseTabResponse) Descriptor() ([]byte, []int) {
 type DrawDisplayRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// JSON, as the REST API spells a display.
-	Display       string `protobuf:"bytes,1,opt,name=display,proto3" json:"display,omitempty"`
+	Display string `protobuf:"bytes,1,opt,name=display,proto3" json:"display,omitempty"`
+	// It is one chart, to be drawn at a phone's width and density, without its title.
+	ForPhone      bool `protobuf:"varint,2,opt,name=for_phone,json=forPhone,proto3" json:"for_phone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -557,6 +559,13 @@ func (x *DrawDisplayRequest) GetDisplay() string {
 		return x.Display
 	}
 	return ""
+}
+
+func (x *DrawDisplayRequest) GetForPhone() bool {
+	if x != nil {
+		return x.ForPhone
+	}
+	return false
 }
 
 // DrawDisplayResponse is the picture.
@@ -798,9 +807,10 @@ const file_ffai_sandboxrunner_v1_browser_proto_rawDesc = "" +
 	"\x0fCloseTabRequest\x12'\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tB\b\xfaB\x05r\x03\xb0\x01\x01R\tsessionId\"\x12\n" +
-	"\x10CloseTabResponse\"7\n" +
+	"\x10CloseTabResponse\"T\n" +
 	"\x12DrawDisplayRequest\x12!\n" +
-	"\adisplay\x18\x01 \x01(\tB\a\xfaB\x04r\x02\x10\x01R\adisplay\"+\n" +
+	"\adisplay\x18\x01 \x01(\tB\a\xfaB\x04r\x02\x10\x01R\adisplay\x12\x1b\n" +
+	"\tfor_phone\x18\x02 \x01(\bR\bforPhone\"+\n" +
 	"\x13DrawDisplayResponse\x12\x14\n" +
 	"\x05image\x18\x01 \x01(\fR\x05image\"\x18\n" +
 	"\x16DescribeProfileRequest\"/\n" +

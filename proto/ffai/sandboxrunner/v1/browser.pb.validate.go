@@ -1049,6 +1049,8 @@ func (m *DrawDisplayRequest) validate(all bool) error {
 		errors = append(errors, err)
 	}
 
+	// no validation rules for ForPhone
+
 	if len(errors) > 0 {
 		return DrawDisplayRequestMultiError(errors)
 	}

@@ -97,7 +97,7 @@ func (x *DrawChartRequest) GetPath() []string {
 // DrawChartResponse is the picture.
 type DrawChartResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A PNG, in the light theme.
+	// A PNG in the light theme, 1,080 pixels wide for 360 on a screen, without the chart's title.
 	Image         []byte `protobuf:"bytes,1,opt,name=image,proto3" json:"image,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -33,14 +33,14 @@ func (s *Server) DrawDisplay(ctx context.Context, req *pb.DrawDisplayRequest) (*
 	case <-time.After(drawingTime / 4):
 		return nil, status.Error(codes.ResourceExhausted, "the server is busy with other pictures")
 	}
-	image, err := s.draw(ctx, req.GetDisplay())
+	image, err := s.draw(ctx, req)
 	if err != nil {
 		return nil, status.Error(codes.Aborted, err.Error())
 	}
 	return &pb.DrawDisplayResponse{Image: image}, nil
 }
 
-func (s *Server) draw(ctx context.Context, display string) (image []byte, err error) {
+func (s *Server) draw(ctx context.Context, req *pb.DrawDisplayRequest) (image []byte, err error) {
 	c, err := launch(ctx, s.life, s.config.Adapter, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet || r.URL.Host != easelHost || s.config.WebApp == nil {
 			http.Error(w, "There is no network.", http.StatusForbidden)
@@ -62,9 +62,9 @@ func (s *Server) draw(ctx context.Context, display string) (image []byte, err er
 	// In the page's own world, since the function is the page's.
 	window, err := cdp.Call(ctx, t, runtime.Evaluate, runtime.EvaluateParams{Expression: "window"})
 	if err == nil {
-		err = t.invoke(ctx, &image, runtime.CallFunctionOnParams{ObjectID: window.Result.ObjectID, Arguments: []*runtime.CallArgument{value(display)}, FunctionDeclaration: `async (display) => {
+		err = t.invoke(ctx, &image, runtime.CallFunctionOnParams{ObjectID: window.Result.ObjectID, Arguments: []*runtime.CallArgument{value(req.GetDisplay()), value(req.GetForPhone())}, FunctionDeclaration: `async (display, forPhone) => {
   if (document.readyState !== "complete") await new Promise((loaded) => addEventListener("load", loaded));
-  return window.drawDisplay?.(display);
+  return window.drawDisplay?.(display, forPhone);
 }`})
 	}
 	if err == nil && len(image) == 0 {

@@ -81,7 +81,7 @@ export declare const DrawChartRequestSchema: GenMessage<DrawChartRequest, {jsonT
  */
 export declare type DrawChartResponse = Message<"ffai.tooldispatch.v1.DrawChartResponse"> & {
   /**
-   * A PNG, in the light theme.
+   * A PNG in the light theme, 1,080 pixels wide for 360 on a screen, without the chart's title.
    *
    * @generated from field: bytes image = 1;
    */
@@ -95,7 +95,7 @@ export declare type DrawChartResponse = Message<"ffai.tooldispatch.v1.DrawChartR
  */
 export declare type DrawChartResponseJson = {
   /**
-   * A PNG, in the light theme.
+   * A PNG in the light theme, 1,080 pixels wide for 360 on a screen, without the chart's title.
    *
    * @generated from field: bytes image = 1;
    */
