@@ -26,7 +26,8 @@ var ErrRedirect = errors.New("redirects are not followed")
 
 // Guard hands out clients, which share its connection pools.
 type Guard struct {
-	open, public http.RoundTripper
+	open         *http.Transport
+	public       *publicTransport
 	allowedHosts *fresh.Cache[string, []string]
 }
 
@@ -43,6 +44,12 @@ func NewGuard(directory directoryv1.DirectoryServiceClient) (*Guard, error) {
 		return resp.GetOrganization().GetAllowedHosts(), err
 	}
 	return &Guard{open: open, public: public, allowedHosts: fresh.New(1024, load)}, nil
+}
+
+// Apart has the same rules and pools of its own, for a server that ties a connection to one credential.
+func (g *Guard) Apart() *Guard {
+	open := g.open.Clone()
+	return &Guard{open: open, public: &publicTransport{direct: g.public.direct.Clone(), proxied: open, resolve: g.public.resolve}, allowedHosts: g.allowedHosts}
 }
 
 // ParseURL accepts an absolute http or https URL with no credentials in it.

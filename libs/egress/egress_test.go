@@ -120,7 +120,7 @@ func TestNoRedirectIsFollowed(t *testing.T) {
 func TestTheProxyIsUsedButIsNoWayInside(t *testing.T) {
 	proxy, hits := counted(t)
 	guard := newGuard(t, nil, map[string]string{"HTTP_PROXY": proxy.URL})
-	guard.public.(*publicTransport).resolve = func(_ context.Context, _, host string) ([]netip.Addr, error) {
+	guard.public.resolve = func(_ context.Context, _, host string) ([]netip.Addr, error) {
 		return map[string][]netip.Addr{"inside.test": {netip.IPv6Loopback()}}[host], nil
 	}
 	for _, byOperator := range []bool{true, false} {

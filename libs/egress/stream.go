@@ -14,10 +14,8 @@ import (
 
 // TLSConfig trusts what the guard's HTTP clients do.
 func (g *Guard) TLSConfig() *tls.Config {
-	return &tls.Config{RootCAs: g.transports().proxied.TLSClientConfig.RootCAs, MinVersion: tls.VersionTLS12}
+	return &tls.Config{RootCAs: g.public.proxied.TLSClientConfig.RootCAs, MinVersion: tls.VersionTLS12}
 }
-
-func (g *Guard) transports() *publicTransport { return g.public.(*publicTransport) }
 
 // Stream connects to a URL's host as Client would, for a protocol that speaks for itself, such as gRPC.
 func (g *Guard) Stream(ctx context.Context, orgID string, byOperator bool, u *url.URL) (conn net.Conn, err error) {
@@ -36,7 +34,7 @@ func (g *Guard) PublicStream(ctx context.Context, u *url.URL) (net.Conn, error) 
 }
 
 func (g *Guard) stream(ctx context.Context, open bool, u *url.URL) (net.Conn, error) {
-	t := g.transports()
+	t := g.public
 	switch proxy, err := t.proxied.Proxy(&http.Request{URL: u}); {
 	case err != nil:
 		return nil, err
@@ -58,7 +56,7 @@ func (g *Guard) tunnel(ctx context.Context, proxy *url.URL, target string) (net.
 	if proxy.Scheme != "http" && proxy.Scheme != "https" {
 		return nil, fmt.Errorf("only an HTTP proxy can carry this connection, not a %s one", proxy.Scheme)
 	}
-	raw, err := g.transports().proxied.DialContext(ctx, "tcp", hostPort(proxy))
+	raw, err := g.public.proxied.DialContext(ctx, "tcp", hostPort(proxy))
 	if err != nil {
 		return nil, err
 	}

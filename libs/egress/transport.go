@@ -18,7 +18,7 @@ import (
 )
 
 // newTransports returns one that dials anything and one that dials only public addresses.
-func newTransports() (open, public http.RoundTripper, err error) {
+func newTransports() (open *http.Transport, public *publicTransport, err error) {
 	roots, err := certificateAuthorities()
 	if err != nil {
 		return nil, nil, err

@@ -143,13 +143,16 @@ func TestPush(t *testing.T) {
 		replica = env.ConnTo(server, "gateway")
 	}
 	settings := decoded(t, map[string]any{"pushPlatforms": []any{platforms.APNs(), platforms.FCM()}}, new(pb.ApplyConfigRequest))
-	_, err = pb.NewChannelServiceClient(replica).ApplyConfig(env.As(t, servicetest.User(orgID, identity.ConfigManage)), settings)
-	require.NoError(t, err)
-	someone := func(t *testing.T) subscriber {
+	otherOrgID := uuid.NewString()
+	for _, id := range []string{orgID, otherOrgID} {
+		_, err = pb.NewChannelServiceClient(replica).ApplyConfig(env.As(t, servicetest.User(id, identity.ConfigManage)), settings)
+		require.NoError(t, err)
+	}
+	someone := func(t *testing.T, orgID string) subscriber {
 		user := servicetest.User(orgID)
 		return subscriber{member{user, t, env.As(t, user), env, []pb.NotificationServiceClient{pb.NewNotificationServiceClient(replica)}}, dir, platforms, pb.NewPushServiceClient(replica)}
 	}
-	t.Run("a pause of all writes holds them", func(t *testing.T) { checkPause(t, someone(t)) })
+	t.Run("a pause of all writes holds them", func(t *testing.T) { checkPause(t, someone(t, orgID)) })
 	for name, test := range map[string]func(*testing.T, subscriber){
 		"each platform gets no content":         checkPayloads,
 		"two replicas send each once":           checkOnce,
@@ -161,9 +164,13 @@ func TestPush(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, someone(t))
+			test(t, someone(t, orgID))
 		})
 	}
+	t.Run("another organisation has its own connection to Apple", func(t *testing.T) {
+		t.Parallel()
+		checkOnce(t, someone(t, otherOrgID))
+	})
 }
 
 func checkPause(t *testing.T, s subscriber) {

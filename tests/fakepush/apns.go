@@ -37,7 +37,7 @@ func (s *Server) judgeAPNs(r *http.Request, body []byte) (int, string) {
 	header, claims, signed := verify(token, "ES256", &s.appleKey.PublicKey)
 	issued, _ := claims["iat"].(float64)
 	// Apple minds a new token within 20 minutes on one connection.
-	sender, d := r.RemoteAddr+" ", s.devices[r.PathValue("token")]
+	earlier, d := s.appleTokens[r.RemoteAddr], s.devices[r.PathValue("token")]
 	switch {
 	case r.ProtoMajor != 2:
 		return http.StatusHTTPVersionNotSupported, ""
@@ -45,7 +45,7 @@ func (s *Server) judgeAPNs(r *http.Request, body []byte) (int, string) {
 		return http.StatusForbidden, "InvalidProviderToken"
 	case time.Since(time.Unix(int64(issued), 0)) > time.Hour:
 		return http.StatusForbidden, "ExpiredProviderToken"
-	case strings.HasPrefix(s.appleToken, sender) && s.appleToken != sender+token:
+	case earlier != "" && earlier != token:
 		return http.StatusTooManyRequests, "TooManyProviderTokenUpdates"
 	case d == nil:
 		return http.StatusBadRequest, "BadDeviceToken"
@@ -62,7 +62,7 @@ func (s *Server) judgeAPNs(r *http.Request, body []byte) (int, string) {
 	case !gjson.GetBytes(body, "aps.alert").Exists():
 		return http.StatusBadRequest, "PayloadEmpty"
 	}
-	s.appleToken = sender + token
+	s.appleTokens[r.RemoteAddr] = token
 	failure := d.take(body)
 	return failure, map[int]string{400: "BadDeviceToken", 410: "Unregistered", 429: "TooManyRequests", 500: "InternalServerError", 503: "ServiceUnavailable"}[failure]
 }

@@ -31,8 +31,9 @@ type Server struct {
 
 	lock    sync.Mutex
 	devices map[string]*Device
-	// appleToken and googleToken are the credentials in use.
-	appleToken, googleToken string
+	// The credentials in use: Apple's by connection.
+	appleTokens map[string]string
+	googleToken string
 }
 
 // Device is a browser or a phone.
@@ -51,7 +52,7 @@ type Device struct {
 func New(t testing.TB, secure bool) *Server {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)
-	s, mux := &Server{t: t, appleKey: key, devices: map[string]*Device{}}, http.NewServeMux()
+	s, mux := &Server{t: t, appleKey: key, devices: map[string]*Device{}, appleTokens: map[string]string{}}, http.NewServeMux()
 	for pattern, handle := range map[string]func(*http.Request, []byte) (int, any){
 		"POST /web/{token}": s.webPush, "POST /3/device/{token}": s.apns, "POST /token": s.signIn, "POST /v1/projects/" + project + "/messages:send": s.fcm,
 	} {

@@ -116,10 +116,13 @@ func open(settings *pb.PushPlatform, key string, client *http.Client) (sender, e
 }
 
 func (s *Service) send(ctx context.Context, p *platform, to *db.InboxPushSubscription, m message) error {
-	client := s.Guard.Client(to.OrgID, p.row.ByOperator)
-	client.Transport, client.Timeout = bounded{client.Transport}, sendTimeout
+	client := func(guard *egress.Guard) *http.Client {
+		client := guard.Client(to.OrgID, p.row.ByOperator)
+		client.Transport, client.Timeout = bounded{client.Transport}, sendTimeout
+		return client
+	}
 	if to.Platform == web {
-		return s.sendWeb(ctx, client, p.settings, to, m)
+		return s.sendWeb(ctx, client(s.Guard), p.settings, to, m)
 	}
 	key, err := s.Vault.Reveal(ctx, to.OrgID, p.row.Binding, address(p.settings))
 	if err != nil {
@@ -128,7 +131,8 @@ func (s *Service) send(ctx context.Context, p *platform, to *db.InboxPushSubscri
 	p.lock.Lock()
 	if p.opened == nil || p.key != key {
 		p.key = key
-		p.opened, err = open(p.settings, key, client)
+		// Apple refuses a second team on a connection, and a second token within 20 minutes.
+		p.opened, err = open(p.settings, key, client(s.Guard.Apart()))
 	}
 	send := p.opened
 	p.lock.Unlock()
