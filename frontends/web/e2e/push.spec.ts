@@ -1,7 +1,7 @@
 import type { Page } from "@playwright/test";
-import { createECDH, randomBytes } from "node:crypto";
+import { createECDH, generateKeyPairSync, randomBytes } from "node:crypto";
 import { expect, expectAccessible, screenshot, test, type User } from "./support";
-import { press } from "./support/admin";
+import { dialog, fill, look, press, row, submit } from "./support/admin";
 
 test.use({ serviceWorkers: "allow" });
 
@@ -55,6 +55,35 @@ test.describe("in Chinese", () => {
     await expect(page.getByRole("alert")).toContainText("浏览器不允许 FFAI 显示通知");
     await screenshot(page, "push-blocked");
     expect((await standing(org.member)).subscriptions ?? []).toEqual([]);
+  });
+});
+
+test.describe("an admin", () => {
+  test.use({ role: "admin" });
+  test("sets up APNs from its key file, switches it off and deletes it", async ({ page, org, stage, problems }) => {
+    problems.allow(/400/);
+    const platforms = async () => (await org.member.call<{ platforms: string[] }>("GET", "/api/push")).platforms;
+    const choose = (text: string) => dialog(page).getByLabel("Key file").setInputFiles({ name: "AuthKey.p8", mimeType: "text/plain", buffer: Buffer.from(text) });
+    await page.goto("/admin/push");
+    await press(row(page, "APNs"), "Set up");
+    await choose("no key");
+    await fill(dialog(page), { "Key ID": "ABC123DEFG", "Team ID": "DEF123GHIJ", "Bundle ID": "com.example.ffai", "API address": stage.modelUrl });
+    await press(dialog(page), "Save");
+    await expect(dialog(page)).toContainText("must be the text of a .p8 file");
+    await look(page, "push-platform");
+    await choose(generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey.export({ type: "pkcs8", format: "pem" }).toString());
+    await submit(page);
+    await expect.poll(platforms).toEqual(["web", "apns"]);
+
+    await press(row(page, "APNs"), "Edit");
+    await dialog(page).getByText("Switch it off").click();
+    await submit(page);
+    await expect(row(page, "APNs")).toContainText("Off");
+    await expect.poll(platforms).toEqual(["web"]);
+    await look(page, "push-platforms");
+    await press(row(page, "APNs"), "Delete");
+    await submit(page, {}, "Delete");
+    await expect(row(page, "APNs")).toContainText("Not set up");
   });
 });
 

@@ -1,6 +1,6 @@
 import type { Language } from "@ffai/i18n";
 import type { LucideIcon } from "lucide-react";
-import { Activity, BookMarked, BookOpen, BookOpenText, Bot, BriefcaseBusiness, Contact, SquareKanban, Building2, Cable, CalendarClock, ChartColumn, CirclePause, CircleUser, ClipboardCheck, ClipboardList, Coins, Cpu, Eye, Fingerprint, FolderGit2, Folders, Gauge, Globe, HardDrive, KeyRound, Laptop, Library, Lightbulb, ListChecks, LockKeyhole, MessageSquarePlus, MessagesSquare, Plug, Route, ScrollText, ShieldCheck, Signpost, SlidersHorizontal, SquareTerminal, Stamp, TextQuote, UserCog, Users, UsersRound, Wallet, Webhook, Workflow, Wrench } from "lucide-react";
+import { Activity, BellRing, BookMarked, BookOpen, BookOpenText, Bot, BriefcaseBusiness, Contact, SquareKanban, Building2, Cable, CalendarClock, ChartColumn, CirclePause, CircleUser, ClipboardCheck, ClipboardList, Coins, Cpu, Eye, Fingerprint, FolderGit2, Folders, Gauge, Globe, HardDrive, KeyRound, Laptop, Library, Lightbulb, ListChecks, LockKeyhole, MessageSquarePlus, MessagesSquare, Plug, Route, ScrollText, ShieldCheck, Signpost, SlidersHorizontal, SquareTerminal, Stamp, TextQuote, UserCog, Users, UsersRound, Wallet, Webhook, Workflow, Wrench } from "lucide-react";
 import { lazy, type ComponentType } from "react";
 import { InboxCount } from "../features/approvals/InboxCount";
 // The home page comes with the frame, which saves a round trip.
@@ -110,6 +110,7 @@ export const routes: AppRoute[] = [
   { path: "/admin/planning", permission: "config.manage", menu: { en: "Planning", zh: "任务规划", icon: Signpost }, page: lazy(() => import("../features/requests/PlanningPage")) },
   { path: "/admin/channels", permission: "config.manage", menu: { en: "Chat channels", zh: "聊天渠道", icon: MessagesSquare }, page: lazy(() => import("../features/channels/ChannelsPage")) },
   { path: "/admin/channels/:platform/:name?", permission: "config.manage", page: lazy(() => import("../features/channels/SetupPage")) },
+  { path: "/admin/push", permission: "config.manage", menu: { en: "Push", zh: "推送", icon: BellRing }, page: lazy(() => import("../features/admin/push/PushPage")) },
   { path: "/admin/skills", permission: "config.manage", menu: { en: "Skills", zh: "技能", icon: BookOpen }, page: lazy(() => import("../features/admin/extensions/SkillsPage")) },
   { path: "/admin/templates", permission: "config.manage", menu: { en: "Prompt templates", zh: "提示词模板", icon: TextQuote }, page: lazy(() => import("../features/admin/extensions/TemplatesPage")) },
   { path: "/admin/hooks", permission: "config.manage", menu: { en: "Hooks", zh: "钩子", icon: Webhook }, page: lazy(() => import("../features/admin/extensions/HooksPage")) },
