@@ -33,6 +33,7 @@ struct RequestCard: View {
                 MarkdownView(text: plan)
             } else {
                 Code(readable(input: model.request.input))
+                Note(model.caution)
             }
             TextField(model.prompt, text: $model.words, axis: .vertical).textFieldStyle(.roundedBorder)
             Flowing {

@@ -27,6 +27,15 @@ public final class RequestModel {
         isQuestion ? request.question : plan != nil ? t("Go ahead with this plan?", "按此计划执行吗？") : t("Allow \(request.name)?", "允许 \(request.name) 吗？")
     }
 
+    public var caution: String {
+        switch request.name {
+        case "WebFetch", "Browser_open": t("An address can carry data out, so read all of it. Allowing it for longer covers this site only.", "网址本身可能把数据带出去，请完整查看。长期允许仅对该网站有效。")
+        case "Browser_click", "Browser_type": t("The agent acts with your sign-in on this site. Allowing it for longer covers this site only.", "智能体将以你在该网站的登录身份操作。长期允许仅对该网站有效。")
+        case "Code_run": t("It runs in a sandbox on the server, on copies of this chat’s files. It cannot reach your computer.", "脚本在服务器的沙盒中运行，处理的是本对话文件的副本，无法访问你的电脑。")
+        default: ""
+        }
+    }
+
     public var prompt: String { isQuestion ? t("In your own words", "用你自己的话回答") : t("If you deny it, say why", "如果拒绝，可说明原因") }
 
     public var choices: [(decision: String, label: String)] {

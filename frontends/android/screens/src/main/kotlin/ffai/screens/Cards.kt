@@ -106,6 +106,7 @@ internal fun RequestCard(request: SdkMessage, answer: suspend (Answer) -> Unit) 
         else -> {
             Heading(t("Allow ${request.name}?", "允许 ${request.name} 吗？"))
             Input(request.input)
+            Note(caution(request.name))
         }
     }
     OutlinedTextField(words, { words = it.take(4000); if (!request.multiple) picked = emptyList() }, Modifier.fillMaxWidth(), label = {
@@ -122,6 +123,13 @@ internal fun RequestCard(request: SdkMessage, answer: suspend (Answer) -> Unit) 
         }
     }
     Problem(attempt.failure)
+}
+
+private fun caution(tool: String) = when (tool) {
+    "WebFetch", "Browser_open" -> t("An address can carry data out, so read all of it. Allowing it for longer covers this site only.", "网址本身可能把数据带出去，请完整查看。长期允许仅对该网站有效。")
+    "Browser_click", "Browser_type" -> t("The agent acts with your sign-in on this site. Allowing it for longer covers this site only.", "智能体将以你在该网站的登录身份操作。长期允许仅对该网站有效。")
+    "Code_run" -> t("It runs in a sandbox on the server, on copies of this chat’s files. It cannot reach your computer.", "脚本在服务器的沙盒中运行，处理的是本对话文件的副本，无法访问你的电脑。")
+    else -> ""
 }
 
 internal fun noticeText(event: SdkMessage) = when (event.type) {

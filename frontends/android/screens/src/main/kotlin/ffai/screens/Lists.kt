@@ -131,7 +131,7 @@ internal fun Client.InboxScreen() = Listing(t("Inbox", "收件箱"), t("No notif
     val page = server.call(NotificationService.listNotifications, ListNotificationsRequest(pageToken = token))
     Entries(page.notifications.map {
         val state = if (it.waiting) stateName("waiting") else if (it.read) "" else t("Unread", "未读")
-        Entry(it.id, it.arguments["title"] ?: it.arguments["text"].orEmpty(), joined(state, kindName(it.kind), shortTime(it.createTime)), !it.read) { open(it) }
+        Entry(it.id, it.arguments["title"] ?: it.arguments["text"] ?: kindName(it.kind), joined(state, kindName(it.kind), shortTime(it.createTime)), !it.read) { open(it) }
     }, page.nextPageToken)
 }
 

@@ -11,6 +11,7 @@ import androidx.compose.ui.test.ExperimentalTestApi
 import androidx.compose.ui.test.SemanticsMatcher
 import androidx.compose.ui.test.SemanticsNodeInteraction
 import androidx.compose.ui.test.assertIsNotEnabled
+import androidx.compose.ui.test.hasClickAction
 import androidx.compose.ui.test.hasContentDescription
 import androidx.compose.ui.test.hasText
 import androidx.compose.ui.test.isEnabled
@@ -184,7 +185,7 @@ class ScreensTest {
         tap("Send")
         see("Tea: 4")
         picture("attached")
-        tap("库存 a+b&c.txt")
+        find(hasText("库存 a+b&c.txt") and hasClickAction()).performClick()
         until { "open 库存 a+b&c.txt: Tea: 4" in stage.phone.noted }
     }
 
