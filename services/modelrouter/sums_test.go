@@ -48,7 +48,7 @@ func TestSumsGiveWhatTheirDecisionsWould(t *testing.T) {
 	assert.InDelta(t, 0.01+1.830-0.009+1, total.GetCostUsd(), 1e-9)
 	assert.InEpsilon(t, 5800, total.GetP95LatencyMs(), 0.03)
 	// All are the admin's own, and a report of one's own reads no sums.
-	for _, filter := range []string{all, fmt.Sprintf(`'startTime': '%s', 'endTime': '%s'`, ago(4000), ago(200)), all + `, 'model': 'm1'`, all + `, 'user': 'u1'`} {
+	for _, filter := range []string{all, fmt.Sprintf(`'startTime': '%s', 'endTime': '%s'`, ago(4000), ago(200)), all + `, 'model': 'm1'`, all + `, 'user': 'u1'`, all + `, 'rule': 'default'`} {
 		for _, shape := range []string{
 			`'groupBy': 'model', 'interval': 'day', 'timeZone': 'Asia/Kathmandu'`, `'groupBy': 'user', 'interval': 'hour'`, `'groupBy': 'project', 'interval': 'week'`, `'groupBy': ''`,
 		} {
@@ -57,6 +57,8 @@ func TestSumsGiveWhatTheirDecisionsWould(t *testing.T) {
 			assert.JSONEq(t, protojson.Format(report(filter+`, 'mine': true`, shape)), protojson.Format(summed), "%s %s", filter, shape)
 		}
 	}
+	w.scalar(`UPDATE modelrouter.decisions SET email = 'none' WHERE email = 'u2' AND NOT late AND outcome <> 'lost' RETURNING email`)
+	assert.NotZero(t, report(all+`, 'user': 'u2'`, `'groupBy': ''`).GetTotal().GetAnswered(), "the sums were not read")
 	listed, err := client.ListDecisions(w.admin, parse[modelrouterv1.ListDecisionsRequest](t, fmt.Sprintf(`{'filter': {%s, 'user': 'u1'}}`, all)))
 	require.NoError(t, err)
 	assert.Len(t, listed.GetDecisions(), 15)

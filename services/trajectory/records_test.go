@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/ffai/ffai/libs/identity"
 	trajectoryv1 "github.com/ffai/ffai/proto/ffai/trajectory/v1"
@@ -56,6 +57,22 @@ func TestListFiltersAndPages(t *testing.T) {
 	assert.ErrorContains(t, err, "pageToken")
 	assert.EqualValues(t, 5, w.verify(w.admin).GetRecords())
 	assert.EqualValues(t, 6, w.verify(w.operator).GetRecords())
+}
+
+func TestATimeFindsRecordsThatAreOutOfOrder(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.fill(9)
+	require.Len(t, w.list(w.admin, &query{}), 9)
+	w.asSuperuser(`UPDATE trajectory.records SET unix_micros = 1000000 * CASE seq WHEN 2 THEN 8 WHEN 8 THEN 2 ELSE seq END`)
+	seqs := func(req *query) (found []int64) {
+		for _, record := range w.list(w.admin, req) {
+			found = append(found, record.GetSeq())
+		}
+		return found
+	}
+	assert.Equal(t, []int64{2, 6, 7, 9}, seqs(&query{Since: &timestamppb.Timestamp{Seconds: 6}}))
+	assert.Equal(t, []int64{8, 3, 1}, seqs(&query{Until: &timestamppb.Timestamp{Seconds: 4}, NewestFirst: true}))
 }
 
 func TestDataScopeBoundsEveryRead(t *testing.T) {

@@ -105,6 +105,26 @@ func TestASearchWithManyMatchesMissesNone(t *testing.T) {
 	assert.Equal(t, []int32{5100}, b.numbers(&pb.ListWorkItemsRequest{Query: "bolt", Status: "done"}), "though few of the newest match")
 }
 
+func TestAmongManyAssigneesThoseWhoLeftLoseTheItemsThatAreRead(t *testing.T) {
+	b := newBoard(t)
+	b.add(b.ann, &pb.CreateWorkItemRequest{Title: "Count bolts", Assignee: "me"})
+	conn, err := pgx.Connect(t.Context(), b.Database.OwnerURL)
+	require.NoError(t, err)
+	defer conn.Close(t.Context())
+	_, err = conn.Exec(t.Context(), `INSERT INTO workspace.work_items
+		SELECT org_id, project_id, n, 1, status, priority, due, gen_random_uuid(), creator_id, creator, NULL, now(), now(), title, tags, '', terms
+		FROM workspace.work_items, generate_series(2, 200) n`)
+	require.NoError(t, err)
+	for number, want := range map[int32][]any{1: {"ann@example.com", int32(1)}, 2: {"", int32(2)}} {
+		got, err := b.GetWorkItem(b.ann, &pb.GetWorkItemRequest{Project: "Apollo", Number: number})
+		require.NoError(t, err)
+		assert.Equal(t, want, []any{got.GetItem().GetAssignee(), got.GetItem().GetVersion()})
+	}
+	page, err := b.ListWorkItems(b.ann, &pb.ListWorkItemsRequest{Project: "Apollo", PageSize: 5})
+	require.NoError(t, err)
+	assert.EqualValues(t, 2, page.GetItems()[0].GetVersion())
+}
+
 func TestBadWorkItemsNameTheirFaultAndChangeNothing(t *testing.T) {
 	b := newBoard(t)
 	type create = pb.CreateWorkItemRequest

@@ -3,7 +3,7 @@
 -- A decision that was ever lost can still change, so it is in no sum.
 CREATE TABLE modelrouter.sums (
     org_id    uuid NOT NULL,
-    -- A column of decisions and its value. Both are empty for the whole, which every period with a decision has.
+    -- A column of decisions, perhaps "of" another with one value, and its own value. Both are empty for the whole, which every period with a decision has.
     dimension text COLLATE "C" NOT NULL,
     name      text COLLATE "C" NOT NULL,
     seconds   integer NOT NULL,
@@ -18,10 +18,10 @@ CREATE TABLE modelrouter.sums (
 CREATE INDEX ON modelrouter.sums (org_id, dimension, seconds, start) INCLUDE (name, cost, decisions);
 SELECT platform.isolate('modelrouter.sums', 'SELECT, INSERT');
 
--- Whose each email and key in the sums is, so that one index of decisions serves for all three.
+-- Whose each email, key, session and turn of the summed decisions is, so that the index by user serves for them all.
 CREATE TABLE modelrouter.spenders (
     org_id  uuid NOT NULL,
-    name    text NOT NULL,
+    name    text COLLATE "C" NOT NULL,
     user_id uuid NOT NULL,
     PRIMARY KEY (org_id, name, user_id)
 );

@@ -15,8 +15,8 @@ ON CONFLICT DO NOTHING;
 
 -- name: AddSpenders :exec
 INSERT INTO modelrouter.spenders (org_id, name, user_id)
-SELECT DISTINCT d.org_id, unnest(ARRAY[d.email, d.key_id]), d.user_id FROM modelrouter.decisions d
-WHERE d.org_id = @org_id AND d.id >= @from_id::uuid AND d.id < @before_id::uuid ORDER BY 2, 3 ON CONFLICT DO NOTHING;
+SELECT DISTINCT d.org_id, named.name, d.user_id FROM modelrouter.decisions d, unnest(ARRAY[d.email, d.key_id, d.session_id, d.turn_id]) named (name)
+WHERE named.name <> '' AND d.org_id = @org_id AND d.id >= @from_id::uuid AND d.id < @before_id::uuid ORDER BY 2, 3 ON CONFLICT DO NOTHING;
 
 -- name: FindSpenders :many
 SELECT user_id FROM modelrouter.spenders WHERE org_id = @org_id AND name = @name;

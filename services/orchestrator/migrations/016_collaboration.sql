@@ -55,6 +55,7 @@ CREATE TABLE orchestrator.shared_tasks (
     PRIMARY KEY (workspace_id, number)
 );
 CREATE INDEX ON orchestrator.shared_tasks (workspace_id, number) WHERE state NOT IN ('merged', 'closed');
+CREATE INDEX ON orchestrator.shared_tasks (workspace_id, state, number);
 CREATE UNIQUE INDEX ON orchestrator.shared_tasks (workspace_id, creator_id, receipt) WHERE receipt <> '';
 SELECT platform.isolate('orchestrator.shared_tasks', 'SELECT, INSERT, UPDATE');
 

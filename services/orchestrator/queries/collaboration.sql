@@ -38,9 +38,14 @@ ON CONFLICT (workspace_id, name) DO UPDATE SET object = excluded.object;
 DELETE FROM orchestrator.workspace_refs WHERE workspace_id = $1 AND name = ANY (@names::text[]);
 
 -- name: ListSharedTasks :many
-SELECT * FROM orchestrator.shared_tasks
-WHERE workspace_id = $1 AND number < @before AND CASE WHEN lease_end > @now::timestamptz THEN 'claimed' ELSE state END = ANY (@states::text[])
-ORDER BY number DESC LIMIT @most;
+-- The active tasks are few. Of the others, each state's latest come straight from an index.
+SELECT * FROM orchestrator.shared_tasks t WHERE t.workspace_id = @workspace_id AND t.number = ANY (ARRAY(
+    SELECT a.number FROM orchestrator.shared_tasks a WHERE a.workspace_id = @workspace_id AND a.number < @before AND a.state NOT IN ('merged', 'closed')
+    UNION ALL SELECT latest.number FROM unnest(@states::text[]) wanted (state), LATERAL (
+        SELECT e.number FROM orchestrator.shared_tasks e
+        WHERE e.workspace_id = @workspace_id AND e.number < @before AND e.state = wanted.state ORDER BY e.number DESC LIMIT @most::integer) latest))
+    AND CASE WHEN t.lease_end > @now::timestamptz THEN 'claimed' ELSE t.state END = ANY (@states::text[])
+ORDER BY t.number DESC LIMIT @most::integer;
 
 -- name: ListNoticedSharedTasks :many
 SELECT * FROM orchestrator.shared_tasks WHERE workspace_id = $1 AND notice_key <> '';

@@ -66,9 +66,9 @@ UPDATE orchestrator.schedule_runs SET state = @state, end_time = now()
 WHERE schedule_id = @schedule_id AND state = 'started' AND @work_id::text IN (task_id, workflow_run_id);
 
 -- name: LastScheduleRuns :many
-SELECT r.* FROM orchestrator.schedule_runs r WHERE (r.schedule_id, r.due_time) IN (
-    SELECT s.id, (SELECT max(l.due_time) FROM orchestrator.schedule_runs l WHERE l.schedule_id = s.id)
-    FROM orchestrator.schedules s WHERE s.id = ANY(@ids::uuid[]));
+SELECT r.* FROM orchestrator.schedule_runs r WHERE r.ctid = ANY (ARRAY(
+    SELECT (SELECT l.ctid FROM orchestrator.schedule_runs l WHERE l.schedule_id = s.id ORDER BY l.due_time DESC LIMIT 1)
+    FROM orchestrator.schedules s WHERE s.id = ANY(@ids::uuid[])));
 
 -- name: ListScheduleRuns :many
 SELECT * FROM orchestrator.schedule_runs WHERE schedule_id = $1 AND due_time < $2 ORDER BY due_time DESC LIMIT $3;

@@ -42,7 +42,7 @@ CREATE TABLE queryengine.commits (
     last_event_id bigint NOT NULL,
     -- An ffai.queryengine.v1.Commit.
     body          bytea NOT NULL,
-    -- What search looks through.
+    -- What search looks through, in lower case.
     words         text NOT NULL,
     PRIMARY KEY (org_id, session_id, seq)
 ) WITH (toast_tuple_target = 8160);

@@ -69,6 +69,7 @@ CREATE TABLE storage.artifacts (
     update_time  timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (org_id, user_id, id)
 );
+CREATE INDEX ON storage.artifacts (org_id, user_id, pinned, id);
 SELECT platform.isolate('storage.artifacts', 'SELECT, INSERT, UPDATE, DELETE', true);
 
 CREATE TABLE storage.attachments (

@@ -27,9 +27,10 @@ CREATE INDEX ON trajectory.records (session_id, org_id) WHERE session_id <> '';
 -- one entry, and a new row only lengthens it.
 CREATE INDEX ON trajectory.records (turn_id) WHERE turn_id <> '';
 CREATE INDEX ON trajectory.records (user_email);
+CREATE INDEX ON trajectory.records (user_id);
 CREATE INDEX ON trajectory.records (subject) WHERE subject <> '';
 CREATE INDEX ON trajectory.records (type);
-CREATE INDEX ON trajectory.records USING brin (unix_micros) WITH (autosummarize = on);
+CREATE INDEX ON trajectory.records USING brin (unix_micros, (seq + 0)) WITH (autosummarize = on);
 SELECT platform.isolate('trajectory.records', 'SELECT, INSERT');
 
 CREATE TABLE trajectory.contents (

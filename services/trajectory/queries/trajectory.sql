@@ -22,9 +22,8 @@ FROM trajectory.records r
 WHERE r.org_id = @org_id AND r.seq > @after
 ORDER BY r.seq FETCH FIRST (@most::integer) ROWS WITH TIES;
 
--- name: PlanWithValues :exec
--- Lets Postgres drop the filters that are not set, and so use an index.
-SELECT set_config('plan_cache_mode', 'force_custom_plan', true);
+-- name: Edge :one
+SELECT trajectory.edge(@micros::bigint, @earlier::boolean)::bigint;
 
 -- name: List :many
 SELECT r.seq, r.event, EXISTS (SELECT FROM trajectory.contents c WHERE c.org_id = r.org_id AND c.seq = r.seq OFFSET 0) AS has_content

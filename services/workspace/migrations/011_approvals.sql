@@ -40,6 +40,7 @@ CREATE TABLE workspace.approvals (
 );
 CREATE UNIQUE INDEX ON workspace.approvals (org_id, requester_id, idempotency_key) WHERE idempotency_key <> '';
 CREATE INDEX ON workspace.approvals (org_id, requester_id, id);
+CREATE INDEX ON workspace.approvals (org_id, state, id);
 CREATE INDEX ON workspace.approvals (org_id, holder_id, vacant, rank) WHERE state = 'pending';
 CREATE INDEX ON workspace.approvals (org_id, rank) WHERE vacant;
 CREATE INDEX ON workspace.approvals (org_id, requester_id, rank) WHERE vacant AND form = '';

@@ -49,11 +49,11 @@ FROM workspace.approval_inbox(@admin::boolean, @below::uuid, @most::integer);
 
 -- name: SentApprovals :many
 SELECT * FROM workspace.approvals
-WHERE org_id = @org_id AND requester_id = @user_id AND id < @below AND @state::text IN ('', state) ORDER BY id DESC LIMIT @most;
+WHERE org_id = @org_id AND requester_id = @user_id AND id < @below AND (@state::text = '' OR state = @state) ORDER BY id DESC LIMIT @most;
 
 -- name: InvolvedApprovals :many
 SELECT a.* FROM workspace.approval_parties p JOIN workspace.approvals a ON a.org_id = p.org_id AND a.id = p.approval_id
-WHERE p.org_id = @org_id AND p.user_id = @user_id AND p.approval_id < @below AND @state::text IN ('', a.state)
+WHERE p.org_id = @org_id AND p.user_id = @user_id AND p.approval_id < @below AND (@state::text = '' OR a.state = @state)
 ORDER BY p.approval_id DESC LIMIT @most;
 
 -- name: AddApprovalParties :exec

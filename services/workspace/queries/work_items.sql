@@ -54,7 +54,7 @@ WITH RECURSIVE found (id) AS (
     SELECT (SELECT i.assignee_id FROM workspace.work_items i
         WHERE i.org_id = @org_id AND i.project_id = @project_id AND i.assignee_id > found.id ORDER BY i.assignee_id LIMIT 1)
     FROM found WHERE found.id IS NOT NULL)
-SELECT id::uuid, now()::timestamptz AS read_time FROM found WHERE id IS NOT NULL;
+SELECT id::uuid, now()::timestamptz AS read_time FROM found WHERE id IS NOT NULL LIMIT @most;
 
 -- name: UnassignWorkItems :execrows
 UPDATE workspace.work_items SET assignee_id = NULL, version = version + 1, update_time = now()

@@ -12,8 +12,8 @@ import (
 
 const addSpenders = `-- name: AddSpenders :exec
 INSERT INTO modelrouter.spenders (org_id, name, user_id)
-SELECT DISTINCT d.org_id, unnest(ARRAY[d.email, d.key_id]), d.user_id FROM modelrouter.decisions d
-WHERE d.org_id = $1 AND d.id >= $2::uuid AND d.id < $3::uuid ORDER BY 2, 3 ON CONFLICT DO NOTHING
+SELECT DISTINCT d.org_id, named.name, d.user_id FROM modelrouter.decisions d, unnest(ARRAY[d.email, d.key_id, d.session_id, d.turn_id]) named (name)
+WHERE named.name <> '' AND d.org_id = $1 AND d.id >= $2::uuid AND d.id < $3::uuid ORDER BY 2, 3 ON CONFLICT DO NOTHING
 `
 
 type AddSpendersParams struct {

@@ -1,7 +1,6 @@
 package usage
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -94,19 +93,24 @@ func (r *report) intervalOf(t time.Time) int64 {
 	return time.Date(year, month, date, 0, 0, 0, 0, r.zone).Unix()
 }
 
-// whole names the sums that hold just the selection. Sums are of one column each, so they serve
-// everyone's decisions with no filter, or with one that is not beside a grouping by another column.
-func (r *report) whole() (dimension, name string, summed bool) {
-	for dimension, name = range r.wanted {
-		break
+// sums names those that hold just the selection, and the dimension of its groups. They
+// serve everyone's decisions, with no filter or with one that suits the grouping.
+func (r *report) sums() (dimension, name, groups string, summed bool) {
+	if r.users != nil || len(r.wanted) > 1 {
+		return "", "", "", false
 	}
-	alone := len(r.wanted) == 1 && slices.Contains(dimensions, dimension) && cmp.Or(r.column, dimension) == dimension
-	return dimension, name, r.users == nil && (len(r.wanted) == 0 || alone)
+	for column, value := range r.wanted {
+		if r.column == "" || r.column == column {
+			return column, value, column, slices.Contains(dimensions, column)
+		}
+		return column, value, narrowed(column, value), r.column == next[column]
+	}
+	return "", "", r.column, true
 }
 
 // read returns the dearest groups, in order.
 func (r *report) read(ctx context.Context) ([]string, error) {
-	dimension, name, summed := r.whole()
+	dimension, name, groups, summed := r.sums()
 	from := slices.MaxFunc([]time.Time{r.start.Add(quarter - 1).Truncate(quarter), r.first}, time.Time.Compare)
 	to := slices.MinFunc([]time.Time{r.end.Truncate(quarter), r.summed[quarter]}, time.Time.Compare)
 	if !summed || !from.Before(to) {
@@ -122,7 +126,7 @@ func (r *report) read(ctx context.Context) ([]string, error) {
 	}
 	dearest := []string{name}
 	if dimension != r.column {
-		ranking := db.RankSumsParams{OrgID: r.orgID, Dimension: r.column, Lengths: overAll.lengths, Starts: overAll.starts, Ends: overAll.ends, Most: maxGroups}
+		ranking := db.RankSumsParams{OrgID: r.orgID, Dimension: groups, Lengths: overAll.lengths, Starts: overAll.starts, Ends: overAll.ends, Most: maxGroups}
 		for group, t := range r.groups {
 			ranking.Names, ranking.Costs, ranking.Decisions = append(ranking.Names, group), append(ranking.Costs, t.count[cost]), append(ranking.Decisions, t.count[decisions])
 		}
@@ -130,11 +134,11 @@ func (r *report) read(ctx context.Context) ([]string, error) {
 			return nil, err
 		}
 	}
-	err = r.eachSum(ctx, overAll, r.column, dearest, func(sum db.ReadSumsRow) { r.groups.add(sum.Name, sum.Figures) })
+	err = r.eachSum(ctx, overAll, groups, dearest, func(sum db.ReadSumsRow) { r.groups.add(sum.Name, sum.Figures) })
 	if err != nil || r.interval == "" {
 		return dearest, err
 	}
-	return dearest, r.eachSum(ctx, overTime, r.column, dearest[:min(len(dearest), maxLines)], func(sum db.ReadSumsRow) {
+	return dearest, r.eachSum(ctx, overTime, groups, dearest[:min(len(dearest), maxLines)], func(sum db.ReadSumsRow) {
 		r.points.add(point{sum.Name, r.intervalOf(sum.Start)}, sum.Figures)
 	})
 }

@@ -125,20 +125,19 @@ func (r *reader) parts(ctx context.Context, fromID, beforeID string) ([]clause, 
 		return []clause{recent}, nil
 	}
 	older.sql += " AND outcome <> 'running'"
-	for _, column := range dimensions {
-		value, filtered := r.wanted[column]
-		if !filtered {
-			continue
-		}
-		if column == "email" || column == "key_id" {
+	for _, column := range slices.Sorted(maps.Keys(r.wanted)) {
+		switch value := r.wanted[column]; column {
+		case "email", "key_id", "session_id", "turn_id":
 			users, err := r.FindSpenders(ctx, db.FindSpendersParams{OrgID: r.orgID, Name: value})
 			if older = older.and("user_id = ANY ($%d)", append([]string{}, users...)); err != nil {
 				return nil, err
 			}
-		} else if known, err := r.HasSums(ctx, db.HasSumsParams{OrgID: r.orgID, Dimension: column, Name: value}); err != nil {
-			return nil, err
-		} else if !known {
-			older.sql += " AND " + everLost
+		case "model", "project", "rule", "source", "task_type":
+			if known, err := r.HasSums(ctx, db.HasSumsParams{OrgID: r.orgID, Dimension: column, Name: value}); err != nil {
+				return nil, err
+			} else if !known {
+				older.sql += " AND " + everLost
+			}
 		}
 	}
 	return []clause{recent, older}, nil

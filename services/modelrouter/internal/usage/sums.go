@@ -29,7 +29,12 @@ var (
 	// columns are what a report can group by.
 	columns    = map[string]string{"model": "model", "user": "email", "project": "project", "rule": "rule", "source": "source", "taskType": "task_type", "key": "key_id"}
 	dimensions = slices.Sorted(maps.Values(columns))
+	// next is what the usage screen groups by once it is narrowed to a value that most calls may share.
+	next = map[string]string{"model": "email", "rule": "model", "source": "model", "task_type": "model"}
 )
+
+// narrowed is the dimension of the sums by the next column, among the decisions that have a value.
+func narrowed(column, value string) string { return next[column] + " of " + column + " " + value }
 
 func secondsOf(lengths ...time.Duration) (seconds []int32) {
 	for _, length := range lengths {
@@ -72,6 +77,9 @@ func sumPeriod(ctx context.Context, tx pgx.Tx, orgID string, start time.Time, le
 		sums.add(key{}, f.counted(false))
 		for i, dimension := range dimensions {
 			sums.add(key{dimension, f.names[i]}, f.counted(dimension == "model"))
+			if by := slices.Index(dimensions, next[dimension]); by >= 0 {
+				sums.add(key{narrowed(dimension, f.names[i]), f.names[by]}, f.counted(true))
+			}
 		}
 		return nil
 	})

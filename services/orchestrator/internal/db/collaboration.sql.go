@@ -354,26 +354,31 @@ func (q *Queries) ListSharedTaskEvents(ctx context.Context, arg ListSharedTaskEv
 }
 
 const listSharedTasks = `-- name: ListSharedTasks :many
-SELECT workspace_id, number, org_id, title, description, creator_id, creator, receipt, state, claim, lease_end, holder_id, holder, holder_key, agent, base, head, conflicts, merge_commit, notice_key, notified, update_time FROM orchestrator.shared_tasks
-WHERE workspace_id = $1 AND number < $2 AND CASE WHEN lease_end > $3::timestamptz THEN 'claimed' ELSE state END = ANY ($4::text[])
-ORDER BY number DESC LIMIT $5
+SELECT workspace_id, number, org_id, title, description, creator_id, creator, receipt, state, claim, lease_end, holder_id, holder, holder_key, agent, base, head, conflicts, merge_commit, notice_key, notified, update_time FROM orchestrator.shared_tasks t WHERE t.workspace_id = $1 AND t.number = ANY (ARRAY(
+    SELECT a.number FROM orchestrator.shared_tasks a WHERE a.workspace_id = $1 AND a.number < $2 AND a.state NOT IN ('merged', 'closed')
+    UNION ALL SELECT latest.number FROM unnest($3::text[]) wanted (state), LATERAL (
+        SELECT e.number FROM orchestrator.shared_tasks e
+        WHERE e.workspace_id = $1 AND e.number < $2 AND e.state = wanted.state ORDER BY e.number DESC LIMIT $4::integer) latest))
+    AND CASE WHEN t.lease_end > $5::timestamptz THEN 'claimed' ELSE t.state END = ANY ($3::text[])
+ORDER BY t.number DESC LIMIT $4::integer
 `
 
 type ListSharedTasksParams struct {
 	WorkspaceID string
 	Before      int32
-	Now         time.Time
 	States      []string
 	Most        int32
+	Now         time.Time
 }
 
+// The active tasks are few. Of the others, each state's latest come straight from an index.
 func (q *Queries) ListSharedTasks(ctx context.Context, arg ListSharedTasksParams) ([]OrchestratorSharedTask, error) {
 	rows, err := q.db.Query(ctx, listSharedTasks,
 		arg.WorkspaceID,
 		arg.Before,
-		arg.Now,
 		arg.States,
 		arg.Most,
+		arg.Now,
 	)
 	if err != nil {
 		return nil, err

@@ -257,9 +257,9 @@ func (q *Queries) InsertScheduleRuns(ctx context.Context, arg InsertScheduleRuns
 }
 
 const lastScheduleRuns = `-- name: LastScheduleRuns :many
-SELECT r.schedule_id, r.due_time, r.org_id, r.user_id, r.state, r.problem, r.task_id, r.workflow_run_id, r.missed, r.manual, r.create_time, r.end_time FROM orchestrator.schedule_runs r WHERE (r.schedule_id, r.due_time) IN (
-    SELECT s.id, (SELECT max(l.due_time) FROM orchestrator.schedule_runs l WHERE l.schedule_id = s.id)
-    FROM orchestrator.schedules s WHERE s.id = ANY($1::uuid[]))
+SELECT r.schedule_id, r.due_time, r.org_id, r.user_id, r.state, r.problem, r.task_id, r.workflow_run_id, r.missed, r.manual, r.create_time, r.end_time FROM orchestrator.schedule_runs r WHERE r.ctid = ANY (ARRAY(
+    SELECT (SELECT l.ctid FROM orchestrator.schedule_runs l WHERE l.schedule_id = s.id ORDER BY l.due_time DESC LIMIT 1)
+    FROM orchestrator.schedules s WHERE s.id = ANY($1::uuid[])))
 `
 
 func (q *Queries) LastScheduleRuns(ctx context.Context, ids []string) ([]OrchestratorScheduleRun, error) {

@@ -46,7 +46,7 @@ func (s *Server) GetSession(ctx context.Context, req *pb.GetSessionRequest) (*pb
 // ListSessions implements QueryEngineService.
 func (s *Server) ListSessions(ctx context.Context, req *pb.ListSessionsRequest) (*pb.ListSessionsResponse, error) {
 	scope, size := keyOf(ctx, "").Scope, cmp.Or(req.GetPageSize(), defaultPageSize)
-	filter := db.ListSessionsParams{OrgID: scope.OrgID, UserID: scope.UserID, Terms: strings.Fields(text.Storable(req.GetQuery())), Pinned: req.GetPinned(), Most: size + 1}
+	filter := db.ListSessionsParams{OrgID: scope.OrgID, UserID: scope.UserID, Terms: strings.Fields(strings.ToLower(text.Storable(req.GetQuery()))), Pinned: req.GetPinned(), Most: size + 1}
 	if len(filter.Terms) > maxSearchTerms {
 		return nil, fault.Invalid("query", "may have at most %d words", maxSearchTerms)
 	}

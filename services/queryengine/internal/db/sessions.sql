@@ -3,18 +3,21 @@ SELECT * FROM queryengine.sessions WHERE org_id = @org_id AND user_id = @user_id
 
 -- name: ListSessions :many
 -- A session matches when each term is in its title or in one of its messages.
-SELECT s.* FROM queryengine.sessions s
-WHERE s.org_id = @org_id AND s.user_id = @user_id AND s.root_id IS NULL AND NOT s.assigned
-    AND (s.pinned OR NOT @pinned::boolean)
-    AND (sqlc.narg(project_id)::uuid IS NULL OR s.project_id = sqlc.narg(project_id))
-    AND (sqlc.narg(before_time)::timestamptz IS NULL OR (s.updated_at, s.id) < (sqlc.narg(before_time), sqlc.narg(before_id)::uuid))
-    AND NOT EXISTS (
-        SELECT FROM unnest(@terms::text[]) AS term
-        WHERE strpos(lower(s.title), lower(term)) = 0 AND NOT EXISTS (
-            SELECT FROM queryengine.commits c
-            WHERE c.org_id = s.org_id AND c.session_id = s.id AND strpos(lower(c.words), lower(term)) > 0))
-ORDER BY s.updated_at DESC, s.id DESC
-LIMIT @most;
+-- The sessions are put in order first, so that a search stops once its page is full.
+SELECT s.* FROM (
+    SELECT * FROM queryengine.sessions o
+    WHERE o.org_id = @org_id AND o.user_id = @user_id AND o.root_id IS NULL AND NOT o.assigned
+        AND (o.pinned OR NOT @pinned::boolean)
+        AND (sqlc.narg(project_id)::uuid IS NULL OR o.project_id = sqlc.narg(project_id))
+        AND (sqlc.narg(before_time)::timestamptz IS NULL OR (o.updated_at, o.id) < (sqlc.narg(before_time), sqlc.narg(before_id)::uuid))
+    ORDER BY o.updated_at DESC, o.id DESC OFFSET 0) s
+WHERE NOT EXISTS (
+    SELECT FROM unnest(@terms::text[]) AS term
+    WHERE strpos(lower(s.title), lower(term)) = 0 AND NOT EXISTS (
+        SELECT FROM queryengine.commits c
+        WHERE c.org_id = s.org_id AND c.session_id = s.id AND strpos(c.words, term) > 0)
+    OFFSET 0)
+ORDER BY s.updated_at DESC, s.id DESC LIMIT @most;
 
 -- name: UpdateSession :one
 UPDATE queryengine.sessions

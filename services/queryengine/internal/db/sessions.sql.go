@@ -175,18 +175,20 @@ func (q *Queries) GetSession(ctx context.Context, arg GetSessionParams) (Queryen
 }
 
 const listSessions = `-- name: ListSessions :many
-SELECT s.org_id, s.user_id, s.id, s.seq, s.owner, s.due_at, s.cancelled_turn, s.summary, s.title, s.pinned, s.project_id, s.project, s.forked_from, s.fork_event_id, s.created_at, s.updated_at, s.root_id, s.assigned FROM queryengine.sessions s
-WHERE s.org_id = $1 AND s.user_id = $2 AND s.root_id IS NULL AND NOT s.assigned
-    AND (s.pinned OR NOT $3::boolean)
-    AND ($4::uuid IS NULL OR s.project_id = $4)
-    AND ($5::timestamptz IS NULL OR (s.updated_at, s.id) < ($5, $6::uuid))
-    AND NOT EXISTS (
-        SELECT FROM unnest($7::text[]) AS term
-        WHERE strpos(lower(s.title), lower(term)) = 0 AND NOT EXISTS (
-            SELECT FROM queryengine.commits c
-            WHERE c.org_id = s.org_id AND c.session_id = s.id AND strpos(lower(c.words), lower(term)) > 0))
-ORDER BY s.updated_at DESC, s.id DESC
-LIMIT $8
+SELECT s.org_id, s.user_id, s.id, s.seq, s.owner, s.due_at, s.cancelled_turn, s.summary, s.title, s.pinned, s.project_id, s.project, s.forked_from, s.fork_event_id, s.created_at, s.updated_at, s.root_id, s.assigned FROM (
+    SELECT org_id, user_id, id, seq, owner, due_at, cancelled_turn, summary, title, pinned, project_id, project, forked_from, fork_event_id, created_at, updated_at, root_id, assigned FROM queryengine.sessions o
+    WHERE o.org_id = $1 AND o.user_id = $2 AND o.root_id IS NULL AND NOT o.assigned
+        AND (o.pinned OR NOT $3::boolean)
+        AND ($4::uuid IS NULL OR o.project_id = $4)
+        AND ($5::timestamptz IS NULL OR (o.updated_at, o.id) < ($5, $6::uuid))
+    ORDER BY o.updated_at DESC, o.id DESC OFFSET 0) s
+WHERE NOT EXISTS (
+    SELECT FROM unnest($7::text[]) AS term
+    WHERE strpos(lower(s.title), lower(term)) = 0 AND NOT EXISTS (
+        SELECT FROM queryengine.commits c
+        WHERE c.org_id = s.org_id AND c.session_id = s.id AND strpos(c.words, term) > 0)
+    OFFSET 0)
+ORDER BY s.updated_at DESC, s.id DESC LIMIT $8
 `
 
 type ListSessionsParams struct {
@@ -201,6 +203,7 @@ type ListSessionsParams struct {
 }
 
 // A session matches when each term is in its title or in one of its messages.
+// The sessions are put in order first, so that a search stops once its page is full.
 func (q *Queries) ListSessions(ctx context.Context, arg ListSessionsParams) ([]QueryengineSession, error) {
 	rows, err := q.db.Query(ctx, listSessions,
 		arg.OrgID,

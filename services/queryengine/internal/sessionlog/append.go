@@ -222,5 +222,5 @@ func words(commit *pb.Commit) string {
 			said = append(said, text.Storable(text.Head(history.Text(message, false), searchedBytes)))
 		}
 	}
-	return strings.Join(said, "\n")
+	return strings.ToLower(strings.Join(said, "\n"))
 }

@@ -80,6 +80,22 @@ func (q *Queries) Chains(ctx context.Context) ([]string, error) {
 	return items, nil
 }
 
+const edge = `-- name: Edge :one
+SELECT trajectory.edge($1::bigint, $2::boolean)::bigint
+`
+
+type EdgeParams struct {
+	Micros  int64
+	Earlier bool
+}
+
+func (q *Queries) Edge(ctx context.Context, arg EdgeParams) (int64, error) {
+	row := q.db.QueryRow(ctx, edge, arg.Micros, arg.Earlier)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const erase = `-- name: Erase :execrows
 DELETE FROM trajectory.contents c USING trajectory.records r
 WHERE r.org_id = $1 AND r.session_id = $2 AND r.session_id <> '' AND c.org_id = r.org_id AND c.seq = r.seq
@@ -304,14 +320,4 @@ func (q *Queries) Page(ctx context.Context, arg PageParams) ([]PageRow, error) {
 		return nil, err
 	}
 	return items, nil
-}
-
-const planWithValues = `-- name: PlanWithValues :exec
-SELECT set_config('plan_cache_mode', 'force_custom_plan', true)
-`
-
-// Lets Postgres drop the filters that are not set, and so use an index.
-func (q *Queries) PlanWithValues(ctx context.Context) error {
-	_, err := q.db.Exec(ctx, planWithValues)
-	return err
 }

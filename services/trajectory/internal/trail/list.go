@@ -56,8 +56,17 @@ func (t *Trail) list(ctx context.Context, filter db.ListParams) (records []*traj
 	// One row more than a page tells whether another follows.
 	filter.Most++
 	var rows []db.ListRow
-	err = t.db.Tx(ctx, store.ScopeOf(ctx), func(tx pgx.Tx) (err error) {
-		if err = db.New(tx).PlanWithValues(ctx); err == nil {
+	err = t.db.Planned(ctx, store.ScopeOf(ctx), func(tx pgx.Tx) (err error) {
+		// A first page starts at its time, and not at an end of the chain.
+		var edge int64
+		if filter.NewestFirst && filter.Before == math.MaxInt64 && filter.Until != math.MaxInt64 {
+			edge, err = db.New(tx).Edge(ctx, db.EdgeParams{Micros: filter.Until, Earlier: true})
+			filter.Before = edge + 1
+		} else if !filter.NewestFirst && filter.After == 0 && filter.Since != math.MinInt64 {
+			edge, err = db.New(tx).Edge(ctx, db.EdgeParams{Micros: filter.Since})
+			filter.After = max(edge-1, 0)
+		}
+		if err == nil {
 			rows, err = db.New(tx).List(ctx, filter)
 		}
 		return err

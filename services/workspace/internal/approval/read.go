@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -28,10 +29,15 @@ func (s *Server) ListApprovals(ctx context.Context, req *pb.ListApprovalsRequest
 	var err error
 	place := func(row db.WorkspaceApproval) string { return row.ID }
 	switch {
-	case req.GetBox() == "sent":
-		rows, err = queries.SentApprovals(ctx, page)
-	case req.GetBox() == "involved":
-		rows, err = queries.InvolvedApprovals(ctx, db.InvolvedApprovalsParams(page))
+	case req.GetBox() == "sent" || req.GetBox() == "involved":
+		err = s.DB.Planned(ctx, store.ScopeOf(ctx), func(tx pgx.Tx) (err error) {
+			if req.GetBox() == "sent" {
+				rows, err = db.New(tx).SentApprovals(ctx, page)
+			} else {
+				rows, err = db.New(tx).InvolvedApprovals(ctx, db.InvolvedApprovalsParams(page))
+			}
+			return err
+		})
 	case cmp.Or(req.GetState(), flow.Pending) == flow.Pending:
 		place = func(row db.WorkspaceApproval) string { return row.Rank }
 		rows, err = queries.ApprovalInbox(ctx, db.ApprovalInboxParams{OrgID: user.OrgID, Admin: user.Can(identity.ConfigManage), Below: page.Below, Most: page.Most})

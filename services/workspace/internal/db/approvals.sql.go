@@ -468,7 +468,7 @@ func (q *Queries) InsertApproval(ctx context.Context, arg InsertApprovalParams) 
 
 const involvedApprovals = `-- name: InvolvedApprovals :many
 SELECT a.org_id, a.id, a.requester_id, a.idempotency_key, a.digest, a.form, a.title, a.summary, a.content, a.create_time, a.flow, a.state, a.holder_id, a.vacant, a.reminded, a.barred, a.rank, a.update_time, a.session_id FROM workspace.approval_parties p JOIN workspace.approvals a ON a.org_id = p.org_id AND a.id = p.approval_id
-WHERE p.org_id = $1 AND p.user_id = $2 AND p.approval_id < $3 AND $4::text IN ('', a.state)
+WHERE p.org_id = $1 AND p.user_id = $2 AND p.approval_id < $3 AND ($4::text = '' OR a.state = $4)
 ORDER BY p.approval_id DESC LIMIT $5
 `
 
@@ -734,7 +734,7 @@ func (q *Queries) RecentApprovals(ctx context.Context, arg RecentApprovalsParams
 
 const sentApprovals = `-- name: SentApprovals :many
 SELECT org_id, id, requester_id, idempotency_key, digest, form, title, summary, content, create_time, flow, state, holder_id, vacant, reminded, barred, rank, update_time, session_id FROM workspace.approvals
-WHERE org_id = $1 AND requester_id = $2 AND id < $3 AND $4::text IN ('', state) ORDER BY id DESC LIMIT $5
+WHERE org_id = $1 AND requester_id = $2 AND id < $3 AND ($4::text = '' OR state = $4) ORDER BY id DESC LIMIT $5
 `
 
 type SentApprovalsParams struct {

@@ -311,7 +311,8 @@ SELECT d.org_id, d.id, d.collection_id, d.name, d.item_id, d.web_url, d.listing,
     EXISTS (SELECT FROM workspace.revisions l WHERE l.org_id = d.org_id AND l.document_id = d.id AND l.state = 'live') AS searchable
 FROM workspace.documents d JOIN workspace.revisions r ON r.org_id = d.org_id AND r.document_id = d.id AND r.number = d.revision
 WHERE d.org_id = $1 AND d.collection_id = $2 AND (d.name, d.id) > ($3::text, $4::text)
-    AND (NOT $5::boolean OR r.state = 'failed')
+    AND (NOT $5::boolean OR d.id = ANY (ARRAY(
+        SELECT f.document_id FROM workspace.revisions f WHERE f.org_id = $1 AND f.collection_id = $2 AND f.state = 'failed')) AND r.state = 'failed')
     AND strpos(lower(d.name COLLATE "default"), lower($6::text)) > 0
 ORDER BY d.name, d.id LIMIT $7
 `

@@ -375,15 +375,16 @@ func (q *Queries) UpdateWorkItem(ctx context.Context, arg UpdateWorkItemParams) 
 const workItemAssignees = `-- name: WorkItemAssignees :many
 WITH RECURSIVE found (id) AS (
     (SELECT i.assignee_id FROM workspace.work_items i
-    WHERE i.org_id = $1 AND i.project_id = $2 AND i.assignee_id IS NOT NULL ORDER BY i.assignee_id LIMIT 1)
+    WHERE i.org_id = $2 AND i.project_id = $3 AND i.assignee_id IS NOT NULL ORDER BY i.assignee_id LIMIT 1)
     UNION ALL
     SELECT (SELECT i.assignee_id FROM workspace.work_items i
-        WHERE i.org_id = $1 AND i.project_id = $2 AND i.assignee_id > found.id ORDER BY i.assignee_id LIMIT 1)
+        WHERE i.org_id = $2 AND i.project_id = $3 AND i.assignee_id > found.id ORDER BY i.assignee_id LIMIT 1)
     FROM found WHERE found.id IS NOT NULL)
-SELECT id::uuid, now()::timestamptz AS read_time FROM found WHERE id IS NOT NULL
+SELECT id::uuid, now()::timestamptz AS read_time FROM found WHERE id IS NOT NULL LIMIT $1
 `
 
 type WorkItemAssigneesParams struct {
+	Most      int32
 	OrgID     string
 	ProjectID string
 }
@@ -395,7 +396,7 @@ type WorkItemAssigneesRow struct {
 
 // Skips through the index from one assignee to the next.
 func (q *Queries) WorkItemAssignees(ctx context.Context, arg WorkItemAssigneesParams) ([]WorkItemAssigneesRow, error) {
-	rows, err := q.db.Query(ctx, workItemAssignees, arg.OrgID, arg.ProjectID)
+	rows, err := q.db.Query(ctx, workItemAssignees, arg.Most, arg.OrgID, arg.ProjectID)
 	if err != nil {
 		return nil, err
 	}

@@ -184,6 +184,13 @@ func (s *Server) ListWorkItems(ctx context.Context, req *pb.ListWorkItemsRequest
 		}
 		return err
 	})
+	if err != nil {
+		return nil, err
+	}
+	unassigned, err := p.check(ctx, rows)
+	if unassigned > 0 && err == nil {
+		return s.ListWorkItems(ctx, req)
+	}
 	resp := new(pb.ListWorkItemsResponse)
 	resp.Items, resp.NextPageToken = page(rows, size, func(item) *project { return p })
 	return resp, err

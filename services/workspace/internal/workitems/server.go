@@ -7,6 +7,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"google.golang.org/grpc/codes"
@@ -39,6 +40,8 @@ type project struct {
 	archived, manageable bool
 	// assignees are by id.
 	assignees map[string]*directoryv1.Person
+	// opened is when the call began, on the database's clock.
+	opened time.Time
 }
 
 type inProject interface {
@@ -55,7 +58,7 @@ func (s *Server) open(ctx context.Context, req inProject) (*project, error) {
 		Server: s, user: identity.From(ctx), id: found.GetId(), name: found.GetProject().GetName(),
 		archived: found.GetProject().GetArchived(), manageable: found.GetManageable(), assignees: map[string]*directoryv1.Person{},
 	}
-	return p, p.checkAssignees(ctx)
+	return p, p.checkAssignees(ctx, req)
 }
 
 func (s *Server) openToChange(ctx context.Context, req inProject) (*project, error) {
@@ -81,34 +84,57 @@ func (s *Server) change(ctx context.Context, scope store.Scope, do func(*db.Quer
 	})
 }
 
-// checkAssignees learns their names, and takes their items from those who have left the project.
-func (p *project) checkAssignees(ctx context.Context) error {
-	rows, err := p.queries(ctx).WorkItemAssignees(ctx, db.WorkItemAssigneesParams{OrgID: p.user.OrgID, ProjectID: p.id})
+// checkAssignees checks them all if they are few, and else only that of the item asked for.
+func (p *project) checkAssignees(ctx context.Context, req inProject) error {
+	const few = 100
+	rows, err := p.queries(ctx).WorkItemAssignees(ctx, db.WorkItemAssigneesParams{OrgID: p.user.OrgID, ProjectID: p.id, Most: few + 1})
 	if len(rows) == 0 {
 		return err
 	}
+	var items []item
+	if p.opened = rows[0].ReadTime; len(rows) <= few {
+		for _, row := range rows {
+			items = append(items, item{AssigneeID: &row.ID})
+		}
+	} else if one, ok := req.(interface{ GetNumber() int32 }); ok {
+		if items, err = p.queries(ctx).GetWorkItems(ctx, db.GetWorkItemsParams{OrgID: p.user.OrgID, ProjectID: p.id, Numbers: []int32{one.GetNumber()}}); err != nil {
+			return err
+		}
+	}
+	_, err = p.check(ctx, items)
+	return err
+}
+
+// check learns the names of some items' assignees, and takes all their items from those who have left the project.
+func (p *project) check(ctx context.Context, items []item) (unassigned int64, err error) {
 	req := &directoryv1.GetPeopleRequest{ProjectId: p.id}
-	for _, row := range rows {
-		req.UserIds = append(req.UserIds, row.ID)
+	for _, row := range items {
+		if row.AssigneeID != nil && p.assignees[*row.AssigneeID] == nil {
+			req.UserIds = append(req.UserIds, *row.AssigneeID)
+		}
+	}
+	if len(req.GetUserIds()) == 0 {
+		return 0, nil
 	}
 	if _, err := p.meet(ctx, req); err != nil {
-		return err
+		return 0, err
 	}
-	gone := db.UnassignWorkItemsParams{OrgID: p.user.OrgID, ProjectID: p.id, Before: rows[0].ReadTime}
+	gone := db.UnassignWorkItemsParams{OrgID: p.user.OrgID, ProjectID: p.id, Before: p.opened}
 	for _, id := range req.GetUserIds() {
 		if p.assignees[id] == nil {
 			gone.UserIds = append(gone.UserIds, id)
 		}
 	}
 	if len(gone.UserIds) == 0 {
-		return nil
+		return 0, nil
 	}
 	// The reader did not do this, so the trail names nobody.
 	ctx = identity.WithCaller(ctx, identity.Caller{})
-	return p.change(ctx, store.Scope{OrgID: p.user.OrgID}, func(q *db.Queries) (*auditv1.Event, error) {
-		count, err := q.UnassignWorkItems(ctx, gone)
-		return counted("work_item.unassigned", p.name, count), err
+	err = p.change(ctx, store.Scope{OrgID: p.user.OrgID}, func(q *db.Queries) (_ *auditv1.Event, err error) {
+		unassigned, err = q.UnassignWorkItems(ctx, gone)
+		return counted("work_item.unassigned", p.name, unassigned), err
 	})
+	return unassigned, err
 }
 
 func (p *project) meet(ctx context.Context, req *directoryv1.GetPeopleRequest) ([]*directoryv1.Person, error) {
