@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/ffai/ffai/tools/bench/internal/contender"
 	"github.com/ffai/ffai/tools/bench/internal/routing"
 	"github.com/ffai/ffai/tools/bench/internal/script"
@@ -37,6 +39,26 @@ func (t solo) run(ctx context.Context, opts options) ([]routing.Row, error) {
 		err = server.Explain(err)
 	}
 	return rows, errors.Join(err, server.Stop())
+}
+
+// seeded is a measurement of one new server whose tables it fills itself.
+func seeded(measure func(context.Context, *contender.Server, *pgx.Conn) ([]routing.Row, error)) func(context.Context, options) ([]routing.Row, error) {
+	return func(ctx context.Context, opts options) (rows []routing.Row, _ error) {
+		scripted := script.Start(0)
+		defer scripted.Close()
+		server, err := contender.Start(ctx, contender.FFAI, contender.Config{Root: opts.root, Script: scripted, Users: 1})
+		if err != nil {
+			return nil, err
+		}
+		err = server.AsOwner(ctx, func(conn *pgx.Conn) (err error) {
+			rows, err = measure(ctx, server, conn)
+			return err
+		})
+		if err != nil {
+			err = server.Explain(err)
+		}
+		return rows, errors.Join(err, server.Stop())
+	}
 }
 
 // snapshot saves what the server holds, if profiles are wanted.

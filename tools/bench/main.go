@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ const (
 // alone are the workloads that hold FFAI to fixed limits, with no peer.
 var alone = map[string]func(context.Context, options) ([]routing.Row, error){
 	knowledgeWorkload: measureKnowledge,
-	approvalsWorkload: measureApprovals,
+	largeWorkload:     measureLarge,
 	cacheWorkload:     measureCache,
 	refusalsWorkload:  measureRefusals,
 	devicesWorkload:   measureDevices,
@@ -44,7 +45,6 @@ var alone = map[string]func(context.Context, options) ([]routing.Row, error){
 	liveWorkload:      measureLive,
 	idleWorkload:      measureIdle,
 	waitingWorkload:   measureWaiting,
-	itemsWorkload:     measureItems,
 	channelsWorkload:  measureChannels,
 	tasksWorkload:     measureTasks,
 	schedulesWorkload: measureSchedules,
@@ -58,7 +58,8 @@ var onRequest = map[string]func(context.Context, options) ([]routing.Row, error)
 
 type options struct {
 	root, profileDir      string
-	routingData           string
+	routingData, keep     string
+	steps                 *regexp.Regexp
 	contenders, workloads []string
 	rounds                int
 	duration, soak        time.Duration
@@ -138,6 +139,12 @@ func parseFlags() (options, error) {
 	flag.Func("routing", "the `directory` of routing outcomes (default ../shared/routing, if it exists)", func(dir string) error {
 		opts.routingData = dir
 		_, err := os.Stat(filepath.Join(dir, "routellm", "train.jsonl.gz"))
+		return err
+	})
+	flag.StringVar(&opts.keep, "keep", "", "keep the large workload's organisations in this `directory`, and use those that are there")
+	opts.steps = regexp.MustCompile("")
+	flag.Func("steps", "time only the large workload's steps that match this `pattern`", func(pattern string) (err error) {
+		opts.steps, err = regexp.Compile(pattern)
 		return err
 	})
 	flag.StringVar(&opts.root, "root", ".", "the repository")

@@ -15,7 +15,6 @@ import (
 	"github.com/ffai/ffai/libs/beat"
 	"github.com/ffai/ffai/tools/bench/internal/contender"
 	"github.com/ffai/ffai/tools/bench/internal/routing"
-	"github.com/ffai/ffai/tools/bench/internal/script"
 )
 
 const (
@@ -33,33 +32,19 @@ FROM orchestrator.schedules s JOIN directory.members m USING (org_id), generate_
 const bringForward = `WITH brought AS (UPDATE orchestrator.schedules SET next_time = $1)
 UPDATE orchestrator_jobs.river_job SET scheduled_at = $1 WHERE kind = 'schedules_due'`
 
-// measureSchedules times from the due instant until every run's task has committed. The tasks run meanwhile.
-func measureSchedules(ctx context.Context, opts options) (rows []routing.Row, err error) {
-	scripted := script.Start(0)
-	defer scripted.Close()
-	server, err := contender.Start(ctx, contender.FFAI, contender.Config{Root: opts.root, Script: scripted, Users: 1})
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, server.Stop()) }()
-	database, err := server.OwnerURL()
-	if err != nil {
-		return nil, err
-	}
-	conn, err := pgx.Connect(ctx, database)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Close(ctx)
+var measureSchedules = seeded(timeSchedules)
+
+// timeSchedules times from the due instant until every run's task has committed. The tasks run meanwhile.
+func timeSchedules(ctx context.Context, server *contender.Server, conn *pgx.Conn) ([]routing.Row, error) {
 	due, err := seedSchedules(ctx, server, conn)
 	if err != nil {
-		return nil, server.Explain(err)
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
 	for queued := 0; queued <= schedulesDue; {
 		if err := errors.Join(beat.Sleep(ctx, max(time.Until(due), 200*time.Millisecond)), conn.QueryRow(ctx, `SELECT count(*) FROM orchestrator.tasks`).Scan(&queued)); err != nil {
-			return nil, server.Explain(fmt.Errorf("%d runs were queued: %w", queued, err))
+			return nil, fmt.Errorf("%d runs were queued: %w", queued, err)
 		}
 	}
 	return []routing.Row{{Name: "10,000 schedules of 1,000 users due together, all queued", Format: "%.1f s", Value: new(time.Since(due).Seconds()), Limit: 10}}, nil
@@ -75,7 +60,7 @@ func seedSchedules(ctx context.Context, server *contender.Server, conn *pgx.Conn
 		return due, err
 	}
 	spec := map[string]any{"title": "Digest", "prompt": "Check the stock.", "timing": map[string]string{"cron": "0 9 1 1 *", "timeZone": "Europe/Berlin"}}
-	if _, err := callItems(ctx, server, 0, http.MethodPost, "/api/schedules", map[string]any{"spec": spec}); err != nil {
+	if _, err := server.Target.Call(ctx, server.Target.Tokens[0], http.MethodPost, "/api/schedules", map[string]any{"spec": spec}); err != nil {
 		return due, err
 	}
 	if _, err := conn.Exec(ctx, copySchedule, schedulesDue/scheduleOwners); err != nil {

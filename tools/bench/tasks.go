@@ -23,7 +23,7 @@ const (
 	tasksWorkload = "tasks"
 	// The API gives each busy employee a task that never ends, and SQL copies those.
 	busyEmployees, tasksQueued, tasksInAll = 100, 10_000, 100_000
-	taskStarts, taskLists                  = 200, 40
+	taskStarts                             = 200
 )
 
 // copyTasks leaves the first copies queued, and ends the rest.
@@ -38,60 +38,27 @@ FROM generate_series(1, $2::int - 1) copy, orchestrator.tasks ORDER BY copy`
 const untilSession = `SELECT extract(epoch FROM s.created_at - t.create_time)::float8 * 1000
 FROM orchestrator.tasks t JOIN queryengine.sessions s USING (org_id, user_id, id) WHERE t.employee = 'free' AND t.end_time IS NOT NULL`
 
-var taskQueries = []struct{ name, path string }{
-	{"latest", "/api/tasks"},
-	{"queued", "/api/tasks?states=queued"},
-	{"one employee's", "/api/tasks?employee=busy7"},
-	{"a state that none has", "/api/tasks?states=paused&employee=busy7"},
-	{"employees with their counts", "/api/employees"},
-}
+var measureTasks = seeded(timeTasks)
 
-func measureTasks(ctx context.Context, opts options) (rows []routing.Row, err error) {
-	scripted := script.Start(0)
-	defer scripted.Close()
-	server, err := contender.Start(ctx, contender.FFAI, contender.Config{Root: opts.root, Script: scripted, Users: 1})
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, server.Stop()) }()
-	database, err := server.OwnerURL()
-	if err != nil {
-		return nil, err
-	}
-	conn, err := pgx.Connect(ctx, database)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Close(ctx)
+func timeTasks(ctx context.Context, server *contender.Server, conn *pgx.Conn) (rows []routing.Row, err error) {
 	if err := seedTasks(ctx, server, conn); err != nil {
-		return nil, server.Explain(err)
+		return nil, err
 	}
 	defer func() { err = errors.Join(err, dismissBusy(ctx, server)) }()
 	starts, err := timeTaskStarts(ctx, server, conn)
 	if err != nil {
-		return nil, server.Explain(err)
+		return nil, err
 	}
 	for name, quantile := range []float64{0.5, 0.99} {
 		rows = append(rows, routing.Row{
 			Name: "Task start " + []string{"p50", "p99"}[name] + ", 10,000 queued for others", Format: "%.1f ms", Value: new(report.Quantile(starts, quantile)), Limit: 50,
 		})
 	}
-	for _, query := range taskQueries {
-		var times []float64
-		for range taskLists {
-			start := time.Now()
-			if _, err := callItems(ctx, server, 0, http.MethodGet, query.path, nil); err != nil {
-				return nil, server.Explain(err)
-			}
-			times = append(times, time.Since(start).Seconds()*1000)
-		}
-		rows = append(rows, routing.Row{Name: "100,000 tasks p95, " + query.name, Format: "%.0f ms", Value: new(report.Quantile(times, 0.95)), Limit: 100})
-	}
 	return rows, nil
 }
 
 func giveTask(ctx context.Context, server *contender.Server, employee, prompt string) error {
-	_, err := callItems(ctx, server, 0, http.MethodPost, "/api/tasks", map[string]any{"employee": employee, "prompt": prompt})
+	_, err := server.Target.Call(ctx, server.Target.Tokens[0], http.MethodPost, "/api/tasks", map[string]any{"employee": employee, "prompt": prompt})
 	return err
 }
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/ffai/ffai/tools/bench/internal/load"
 	"github.com/ffai/ffai/tools/bench/internal/script"
@@ -33,7 +34,9 @@ var Names = []string{FFAI, Mesh, Eino, LangGraph, Floor, Portkey, Proxy}
 // Config is the same for all contenders of a workload.
 type Config struct {
 	// Root is the repository, in which run.sh has built the programs.
-	Root   string
+	Root string
+	// Dir holds the server's files, and stays. If it is empty they are deleted with the server.
+	Dir    string
 	Script *script.Server
 	Users  int
 	// Budget gives FFAI a budget, which every model call then reserves against.
@@ -53,10 +56,14 @@ type Server struct {
 	Profiler *Profiler
 	// Client, for FFAI, runs a command as the operator.
 	Client func(ctx context.Context, stdin string, args ...string) (string, error)
+	// OperatorToken is the key of that operator.
+	OperatorToken string
+	// ReadyAfter is how long it took to start.
+	ReadyAfter time.Duration
 	// Parts is empty unless this is the mesh.
 	Parts []Part
 
-	dir, postgresDir, databaseURL string
+	dir, postgresDir, databaseURL, program string
 
 	cleanup []func() error
 	// verify checks what a contender has stored.
@@ -64,13 +71,15 @@ type Server struct {
 }
 
 // Start returns once the contender is ready for turns.
-func Start(ctx context.Context, name string, cfg Config) (*Server, error) {
-	dir, err := os.MkdirTemp("", "ffai-bench-"+name+"-")
-	if err != nil {
-		return nil, err
+func Start(ctx context.Context, name string, cfg Config) (_ *Server, err error) {
+	s := &Server{Name: name, dir: cfg.Dir, Target: load.Target{Script: cfg.Script}}
+	if s.dir == "" {
+		if s.dir, err = os.MkdirTemp("", "ffai-bench-"+name+"-"); err != nil {
+			return nil, err
+		}
+		s.cleanup = append(s.cleanup, func() error { return os.RemoveAll(s.dir) })
 	}
-	s := &Server{Name: name, dir: dir, postgresDir: filepath.Join(dir, "data", "postgres"), Target: load.Target{Script: cfg.Script}}
-	s.cleanup = append(s.cleanup, func() error { return os.RemoveAll(dir) })
+	s.postgresDir = filepath.Join(s.dir, "data", "postgres")
 	stores := name != Portkey && name != Proxy
 	switch {
 	case name == FFAI:

@@ -65,7 +65,7 @@ func (s *Server) startFFAI(ctx context.Context, cfg Config) error {
 
 // configure sets up the model and the tool, and gives each user a member's key.
 func (s *Server) configure(ctx context.Context, operator cli, cfg Config) error {
-	s.Client = operator.runWith
+	s.Client, s.OperatorToken, s.program = operator.runWith, operator.token, operator.program
 	s.verify = func(ctx context.Context) error {
 		_, err := operator.run(ctx, "audit", "verify")
 		return err
@@ -92,6 +92,11 @@ func (s *Server) configure(ctx context.Context, operator cli, cfg Config) error 
 		s.Target.Tokens = append(s.Target.Tokens, gjson.GetBytes(created, "key").Str)
 	}
 	return nil
+}
+
+// ClientOf runs a command of FFAI's with someone's key.
+func (s *Server) ClientOf(ctx context.Context, token string, args ...string) (string, error) {
+	return cli{s.program, s.Target.URL, token}.run(ctx, args...)
 }
 
 func email(user int) string { return fmt.Sprintf("user%d@example.com", user) }

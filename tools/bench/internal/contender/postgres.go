@@ -3,13 +3,30 @@
 package contender
 
 import (
+	"context"
 	"encoding/json"
 	"net/url"
 	"os"
 	"path/filepath"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/ffai/ffai/libs/localpg"
 )
+
+// AsOwner gives use a connection to OwnerURL.
+func (s *Server) AsOwner(ctx context.Context, use func(*pgx.Conn) error) error {
+	database, err := s.OwnerURL()
+	if err != nil {
+		return err
+	}
+	conn, err := pgx.Connect(ctx, database)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	return use(conn)
+}
 
 // OwnerURL reaches FFAI's database as the owner of its tables, to fill them faster than the API can.
 func (s *Server) OwnerURL() (string, error) {

@@ -43,6 +43,7 @@ func (s *Server) launch(ctx context.Context, address string, env []string, progr
 	s.cleanup = append(s.cleanup, log.Close)
 	cmd := command(running, env, program, args...)
 	cmd.Stdout, cmd.Stderr = log, log
+	began := time.Now()
 	if err := cmd.Start(); err != nil {
 		stop()
 		return err
@@ -67,9 +68,10 @@ func (s *Server) launch(ctx context.Context, address string, env []string, progr
 			return context.Cause(alive)
 		case <-ctx.Done():
 			return fmt.Errorf("wait until it is ready: %w", ctx.Err())
-		case <-time.After(50 * time.Millisecond):
+		case <-time.After(10 * time.Millisecond):
 		}
 	}
+	s.ReadyAfter = time.Since(began)
 	return nil
 }
 

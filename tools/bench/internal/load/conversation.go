@@ -119,8 +119,8 @@ func (c *Conversation) post(ctx context.Context, mode string) (*http.Response, e
 }
 
 func (t Target) request(ctx context.Context, token, method, path string, body any) (_ *http.Request, err error) {
-	var encoded []byte
-	if body != nil {
+	encoded, raw := body.([]byte)
+	if body != nil && !raw {
 		if encoded, err = json.Marshal(body); err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +15,8 @@ import (
 )
 
 const sideReply = "Stock question"
+
+var errandPattern = regexp.MustCompile(Errand + ` (\w+) (\{.*\})`)
 
 // complete serves Chat Completions: a tool call for a new question, then the answer.
 func (s *Server) complete(w http.ResponseWriter, r *http.Request) {
@@ -47,7 +50,17 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request) {
 		reply.say(request["stream"].Bool(), sideReply, nil)
 		return
 	}
-	tool, found := offeredTool(request["tools"])
+	if last := request["messages"].Get("@reverse.0"); bytes.Contains(body.Bytes(), []byte(Errand)) {
+		asked := errandPattern.FindStringSubmatch(last.Get("content.#.text|0").Str + last.Get("content").Str)
+		if asked == nil || last.Get("role").Str != "user" {
+			reply.say(request["stream"].Bool(), sideReply, nil)
+			return
+		}
+		tool, _ := offeredTool(request["tools"], asked[1])
+		reply.toolCall(tool, asked[2])
+		return
+	}
+	tool, found := offeredTool(request["tools"], ToolName)
 	if !found || !request["stream"].Bool() {
 		s.refuse(w, fmt.Errorf("a turn must stream and offer the %s tool", ToolName))
 		return
@@ -61,7 +74,7 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request) {
 	if toolAnswered {
 		reply.text(turn.String(), answerWords)
 	} else {
-		reply.toolCall(tool, turn)
+		reply.toolCall(tool, `{"`, `sku`, `":"`, turn.String(), `"}`)
 	}
 }
 
@@ -72,9 +85,9 @@ func (s *Server) refuse(w http.ResponseWriter, cause error) {
 	_, _ = fmt.Fprintf(w, `{"error":{"message":%q,"type":"invalid_request_error","param":null,"code":null}}`, cause)
 }
 
-func offeredTool(tools gjson.Result) (string, bool) {
+func offeredTool(tools gjson.Result, wanted string) (string, bool) {
 	for _, name := range tools.Get("#.function.name").Array() {
-		if strings.Contains(name.Str, ToolName) {
+		if strings.Contains(name.Str, wanted) {
 			return name.Str, true
 		}
 	}
@@ -106,10 +119,10 @@ func newReply(w http.ResponseWriter, request map[string]gjson.Result, promptToke
 	}
 }
 
-func (r *reply) toolCall(tool string, turn Turn) {
+func (r *reply) toolCall(tool string, input ...string) {
 	r.open(fmt.Sprintf(`{"role":"assistant","content":null,"tool_calls":[{"index":0,"id":"call_%s",`+
 		`"type":"function","function":{"name":%q,"arguments":""}}],"refusal":null}`, rand.Text(), tool))
-	for _, piece := range []string{`{"`, `sku`, `":"`, turn.String(), `"}`} {
+	for _, piece := range input {
 		r.chunk(`{"tool_calls":[{"index":0,"function":{"arguments":`+strconv.Quote(piece)+`}}]}`, "null")
 	}
 	r.finish(`"tool_calls"`)

@@ -18,6 +18,8 @@ const (
 	PausesBeforeText = 7
 	// RelayInstructions open a request through a gateway, which is answered without the tool.
 	RelayInstructions = "Answer from what you know."
+	// Errand opens a message that gets a short answer, after a call of the tool that it names, if its input follows.
+	Errand = "Errand:"
 	// Endless is a message whose answer begins, and goes on until the client hangs up.
 	Endless = "Count the grains of sand."
 )
