@@ -8,8 +8,10 @@ var dsh = Engine{
 	Name: "dsh", Title: "DeepSeek Harness", Version: "0.2.1rc2", Resumes: true, MCP: true,
 	Command: "$E/site/deepseek_harness_runtime/runtime/deepseek-harness-sdk-runtime-linux-*64",
 	Prepare: func(s Setup) Launch {
-		model := object{"provider": "ffai", "model": s.Model}
-		provider := object{"api": "openai-completions", "baseURL": URL + "/v1", "apiKeyEnv": TokenVariable, "models": []object{{"id": s.Model}}}
+		// It cannot resume a session whose model is no longer listed, and FFAI chooses the model of each call anyway.
+		const name = "auto"
+		model := object{"provider": "ffai", "model": name}
+		provider := object{"api": "openai-completions", "baseURL": URL + "/v1", "apiKeyEnv": TokenVariable, "models": []object{{"id": name}}}
 		return Launch{
 			Args: []string{"--profile", "acp", "--patch", homeDir + "/.dsh/ffai.yml"},
 			Env:  map[string]string{"DSH_HOME": homeDir + "/.dsh", "DSH_PERMISSION_MODE": "read-only"},

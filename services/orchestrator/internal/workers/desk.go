@@ -110,7 +110,7 @@ func (d *desk) admit(w *watched, r *http.Request) (*http.Request, error) {
 	}
 	if fields := map[string]json.RawMessage{}; json.Unmarshal(body, &fields) == nil && fields != nil {
 		// Engines name other models for side jobs, such as titles, whose failure is not the task's.
-		// Those have no tools, unlike a resumed session that names the model with which it began.
+		// Those have no tools, unlike the calls of a session that goes on under an earlier name.
 		var named string
 		if _ = json.Unmarshal(fields["model"], &named); (named == d.model || len(fields["tools"]) > len("null")) && !strings.HasSuffix(r.URL.Path, "/count_tokens") {
 			w.tell = d.note

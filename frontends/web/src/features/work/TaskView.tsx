@@ -7,7 +7,7 @@ import { useMemo, useRef, useState } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import { api, path } from "../../platform/api";
-import { useAction, useQuery } from "../../platform/query";
+import { useAction, useQuery, useRefresh } from "../../platform/query";
 import { confirm, FormError, Loaded } from "../../ui";
 import { Notice } from "../admin/kit";
 import { loadAttachment } from "../chat/state/attachments";
@@ -16,7 +16,6 @@ import { useFollowing } from "../chat/transcript/useFollowing";
 import { useMessages } from "./messages";
 import { TaskBadge, taskPage } from "./states";
 import { TaskDialog } from "./TaskDialog";
-import { useLive } from "./useLive";
 
 /** One task as it happens: its state, output, approvals, controls and diff. `onEnd` is called when it is seen to have ended. */
 export function TaskView({ id, onEnd }: { id: string; onEnd?: () => void }) {
@@ -27,7 +26,8 @@ function LiveTask({ id, onEnd }: { id: string; onEnd?: () => void }) {
   const t = useMessages();
   const query = useQuery<TaskJson>(path`/api/tasks/${id}`);
   const task = query.data;
-  useLive(query, (task?.state === "queued" || !!query.error) && "employees");
+  // A stream for its place in the queue would take another of the browser's six connections.
+  useRefresh(query, task?.state === "queued" || query.error ? 2000 : 0);
   const { conversation, status, error } = useConversation(
     id,
     (events) => {
