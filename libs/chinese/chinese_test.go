@@ -41,7 +41,7 @@ func formatOf(node ast.Node) string {
 		return text
 	case *ast.Ident:
 		// A constant or variable that its own file gives a value.
-		if node.Obj != nil { //nolint:staticcheck // Type checking every service would take far longer.
+		if node.Obj != nil {
 			if spec, ok := node.Obj.Decl.(*ast.ValueSpec); ok && len(spec.Values) == len(spec.Names) {
 				return formatOf(spec.Values[slices.IndexFunc(spec.Names, func(name *ast.Ident) bool { return name.Name == node.Name })])
 			}

@@ -1,6 +1,7 @@
 package contract_test
 
 import (
+	"bufio"
 	"encoding/json"
 	"net/http"
 	"regexp"
@@ -92,7 +93,7 @@ func TestTheSampleOrganisationShowsRealCallsWithNoProvider(t *testing.T) {
 
 func TestErrorsAreInChineseForWhoeverAsksForIt(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *deployment.Deployment) {
-		w := newWorld(t, d, setup{script: func(_ fakemodel.Request, w *fakemodel.Reply) { w.Text("hello") }})
+		w := newWorld(t, d, setup{script: func(_ fakemodel.Request, w *fakemodel.Reply) { w.Fail(http.StatusOK, "<html>Welcome</html>", nil) }})
 		const language, chinese = "Accept-Language", "zh-CN,en;q=0.5"
 		w.Member.Refused(404, "你参与的项目中没有“none”", "GET", "/api/projects/none", nil, language, chinese)
 		w.Member.Refused(404, "there is no project", "GET", "/api/projects/none", nil, language, "en,zh;q=0.5")
@@ -100,11 +101,20 @@ func TestErrorsAreInChineseForWhoeverAsksForIt(t *testing.T) {
 		_, compatible := w.Member.Do("POST", "/v1/chat/completions", object{"model": "none/x", "messages": []object{{"role": "user", "content": "hi"}}}, language, chinese)
 		assert.Contains(t, compatible, "no provider named")
 
-		// What is stored stays English.
-		w.Admin.Apply("restrictions: [{name: none, deny: ['*']}]")
-		events := w.Member.Send("hello").Finish("error")
-		assert.Contains(t, events.Last().Error, "forbids")
-		_, replayed := w.Member.Do("GET", "/api/agent/sessions/"+events.Last().SessionID+"/events?follow=false", nil, language, chinese)
-		assert.Contains(t, replayed, "限制“none”禁止使用")
+		// A failed turn is stored in English, and translated for each reader.
+		failed := w.Member.Send("hello").Finish("error").Last()
+		assert.Contains(t, failed.Error, "is not an event stream")
+		for _, query := range []string{"?follow=false", ""} {
+			stream, err := w.Member.Request(t.Context(), "GET", sessionPath(failed.SessionID)+"/events"+query, nil, language, chinese)
+			require.NoError(t, err)
+			lines := bufio.NewScanner(stream.Body)
+			for lines.Scan() {
+				if strings.Contains(lines.Text(), `"type":"result"`) {
+					break
+				}
+			}
+			assert.Contains(t, lines.Text(), "应答不是事件流")
+			require.NoError(t, stream.Body.Close())
+		}
 	})
 }

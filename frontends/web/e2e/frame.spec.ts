@@ -32,3 +32,16 @@ test("a member is offered no administration, and a wrong address says so", async
   await page.goto("/admin");
   await expect(page.getByText("Your role does not include this page")).toBeVisible();
 });
+
+test.describe("on a phone", () => {
+  test.use({ viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true });
+
+  test("entering an area shows its menu, and choosing a page closes it", async ({ page }) => {
+    await page.goto("/");
+    await page.getByRole("button", { name: "Open the sidebar" }).tap();
+    await page.getByRole("link", { name: "Work", exact: true }).tap();
+    await page.getByRole("link", { name: "Schedules" }).tap();
+    await expect(page.getByRole("navigation", { name: "Sidebar" })).toBeHidden();
+    await expect(page.getByRole("heading", { name: "Schedules", exact: true })).toBeVisible();
+  });
+});

@@ -48,7 +48,7 @@ export function DemoNotice() {
     <p className="demo-notice">
       <Info size={15} aria-hidden />
       <span>
-        {inSample(me) ? t.sample : t.demo} {can(me, "config.manage") ? <Link href="/welcome">{t.addProvider}</Link> : t.askForProvider}
+        {inSample(me) ? t.sample : t.demo} {can(me, "config.manage") ? <Link href="/welcome">{t.addProvider}</Link> : !inSample(me) && t.askForProvider}
       </span>
     </p>
   );
