@@ -16,7 +16,7 @@ func TestARestoreIntoAMeshUsesOnlyTheFoldersThatItWasGiven(t *testing.T) {
 	t.Setenv("FFAI_CHECKPOINT_DIR", "/mnt/checkpoints")
 	t.Setenv("FFAI_SANDBOX_WORKSPACES", "")
 	k := &keeping{files: "/mnt/files", withoutFiles: true}
-	require.NoError(t, k.findFolders())
+	require.NoError(t, k.findFolders(false))
 	assert.Equal(t, map[string]string{checkpointsFolder: "/mnt/checkpoints"}, k.folders)
 
 	var out strings.Builder
@@ -26,6 +26,6 @@ func TestARestoreIntoAMeshUsesOnlyTheFoldersThatItWasGiven(t *testing.T) {
 	assert.Contains(t, out.String(), "workspaces were left out")
 
 	t.Setenv("FFAI_SANDBOX_WORKSPACES", "/mnt/workspaces")
-	require.NoError(t, k.findFolders())
+	require.NoError(t, k.findFolders(false))
 	assert.Equal(t, "/mnt/workspaces", k.folders[workspacesFolder])
 }
