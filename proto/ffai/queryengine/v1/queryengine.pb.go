@@ -753,7 +753,8 @@ type SendMessageRequest struct {
 	Action *DisplayAction `protobuf:"bytes,10,opt,name=action,proto3" json:"action,omitempty"`
 	// The attached device that sends the message. The turn's client tools run there if they can.
 	DeviceId string `protobuf:"bytes,700,opt,name=device_id,json=deviceId,proto3" json:"device_id,omitempty"`
-	Surface  string `protobuf:"bytes,11,opt,name=surface,proto3" json:"surface,omitempty"`
+	// Where the message was written: "web", "desktop", "mobile", "cli", "api" (when empty), or a chat platform such as "feishu".
+	Surface string `protobuf:"bytes,11,opt,name=surface,proto3" json:"surface,omitempty"`
 	// What the client knows of the turn, for routing rules to match.
 	Routing *v11.Task `protobuf:"bytes,12,opt,name=routing,proto3" json:"routing,omitempty"`
 	// Only the inbox service may set it.
@@ -2530,7 +2531,7 @@ const file_ffai_queryengine_v1_queryengine_proto_rawDesc = "" +
 	"\x06pinned\x18\r \x01(\bR\x06pinned\x12'\n" +
 	"\x0froot_session_id\x18\xb4\x01 \x01(\tR\rrootSessionId\x12%\n" +
 	"\x0econtext_tokens\x18x \x01(\x05R\rcontextTokens\x12%\n" +
-	"\x0econtext_window\x18y \x01(\x05R\rcontextWindow\"\xcd\x06\n" +
+	"\x0econtext_window\x18y \x01(\x05R\rcontextWindow\"\x8b\x06\n" +
 	"\x12SendMessageRequest\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12*\n" +
 	"\n" +
@@ -2544,8 +2545,8 @@ const file_ffai_queryengine_v1_queryengine_proto_rawDesc = "" +
 	"\x0freplace_turn_id\x18\t \x01(\tB\v\xfaB\br\x06\xd0\x01\x01\xb0\x01\x01R\rreplaceTurnId\x12:\n" +
 	"\x06action\x18\n" +
 	" \x01(\v2\".ffai.queryengine.v1.DisplayActionR\x06action\x12)\n" +
-	"\tdevice_id\x18\xbc\x05 \x01(\tB\v\xfaB\br\x06\xd0\x01\x01\xb0\x01\x01R\bdeviceId\x12Z\n" +
-	"\asurface\x18\v \x01(\tB@\xfaB=r;R\x00R\x03webR\adesktopR\x06mobileR\x05teamsR\x06feishuR\x05wecomR\x06wechatR\x03cliR\asurface\x123\n" +
+	"\tdevice_id\x18\xbc\x05 \x01(\tB\v\xfaB\br\x06\xd0\x01\x01\xb0\x01\x01R\bdeviceId\x12\x18\n" +
+	"\asurface\x18\v \x01(\tR\asurface\x123\n" +
 	"\arouting\x18\f \x01(\v2\x19.ffai.modelrouter.v1.TaskR\arouting\x12@\n" +
 	"\n" +
 	"provenance\x18\xa8\x05 \x01(\v2\x1f.ffai.queryengine.v1.ProvenanceR\n" +

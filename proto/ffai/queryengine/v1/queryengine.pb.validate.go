@@ -846,16 +846,7 @@ func (m *SendMessageRequest) validate(all bool) error {
 
 	}
 
-	if _, ok := _SendMessageRequest_Surface_InLookup[m.GetSurface()]; !ok {
-		err := SendMessageRequestValidationError{
-			field:  "Surface",
-			reason: "value must be in list [ web desktop mobile teams feishu wecom wechat cli]",
-		}
-		if !all {
-			return err
-		}
-		errors = append(errors, err)
-	}
+	// no validation rules for Surface
 
 	if all {
 		switch v := interface{}(m.GetRouting()).(type) {
@@ -1025,18 +1016,6 @@ var _SendMessageRequest_PermissionMode_InLookup = map[string]struct{}{
 	"default":     {},
 	"acceptEdits": {},
 	"bypass":      {},
-}
-
-var _SendMessageRequest_Surface_InLookup = map[string]struct{}{
-	"":        {},
-	"web":     {},
-	"desktop": {},
-	"mobile":  {},
-	"teams":   {},
-	"feishu":  {},
-	"wecom":   {},
-	"wechat":  {},
-	"cli":     {},
 }
 
 var _SendMessageRequest_Preset_InLookup = map[string]struct{}{

@@ -1064,6 +1064,8 @@ export declare type SendMessageRequest = Message<"ffai.queryengine.v1.SendMessag
   deviceId: string;
 
   /**
+   * Where the message was written: "web", "desktop", "mobile", "cli", "api" (when empty), or a chat platform such as "feishu".
+   *
    * @generated from field: string surface = 11;
    */
   surface: string;
@@ -1175,6 +1177,8 @@ export declare type SendMessageRequestJson = {
   deviceId?: string;
 
   /**
+   * Where the message was written: "web", "desktop", "mobile", "cli", "api" (when empty), or a chat platform such as "feishu".
+   *
    * @generated from field: string surface = 11;
    */
   surface?: string;
