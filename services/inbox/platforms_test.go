@@ -11,6 +11,7 @@ import (
 func TestEveryPlatformInTheContractHasAnAdapter(t *testing.T) {
 	var names []string
 	for _, platform := range platforms {
+		assert.Regexp(t, `^[a-z]{1,32}$`, platform.Name, "the orchestrator takes no other name")
 		names = append(names, platform.Name)
 	}
 	assert.ElementsMatch(t, surfaces.Chats, names, "list it in platforms.go")
