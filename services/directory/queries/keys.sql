@@ -31,7 +31,8 @@ FROM directory.api_keys k JOIN directory.members m ON m.org_id = k.org_id AND m.
 WHERE k.org_id = @org_id AND NOT (k.operator AND k.kind = 'key') AND (k.expires_at IS NULL OR k.expires_at > now())
     AND (@everyone::boolean OR k.user_id = @user_id) AND (k.created_at, k.id) < (@before_time::timestamptz, @before_id::uuid)
     AND (@creator::text = '' OR k.creator = @creator AND m.email <> @creator)
-    AND (@query::text = '' OR strpos(lower(k.name) || ' ' || m.email, lower(@query)) > 0)
+    AND (@query::text = '' OR k.name <> '' AND strpos(lower(k.name), lower(@query)) > 0 OR k.user_id IN (
+        SELECT h.user_id FROM directory.members h WHERE h.org_id = @org_id AND strpos(h.email, lower(@query)) > 0))
 ORDER BY k.created_at DESC, k.id DESC LIMIT @most;
 
 -- name: DeleteKey :exec

@@ -303,7 +303,8 @@ FROM directory.api_keys k JOIN directory.members m ON m.org_id = k.org_id AND m.
 WHERE k.org_id = $1 AND NOT (k.operator AND k.kind = 'key') AND (k.expires_at IS NULL OR k.expires_at > now())
     AND ($2::boolean OR k.user_id = $3) AND (k.created_at, k.id) < ($4::timestamptz, $5::uuid)
     AND ($6::text = '' OR k.creator = $6 AND m.email <> $6)
-    AND ($7::text = '' OR strpos(lower(k.name) || ' ' || m.email, lower($7)) > 0)
+    AND ($7::text = '' OR k.name <> '' AND strpos(lower(k.name), lower($7)) > 0 OR k.user_id IN (
+        SELECT h.user_id FROM directory.members h WHERE h.org_id = $1 AND strpos(h.email, lower($7)) > 0))
 ORDER BY k.created_at DESC, k.id DESC LIMIT $8
 `
 

@@ -29,6 +29,10 @@ func (f *Feedback) RecordFeedback(ctx context.Context, req *modelrouterv1.Record
 		return nil, err
 	}
 	return &modelrouterv1.RecordFeedbackResponse{}, f.DB.Tx(ctx, scope, func(tx pgx.Tx) error {
+		// The turn is nearly always among its user's latest, which the index gives first.
+		if _, err := tx.Exec(ctx, "SET LOCAL enable_sort = off"); err != nil {
+			return err
+		}
 		return db.New(tx).PutFeedback(ctx, db.PutFeedbackParams{
 			OrgID: scope.OrgID, UserID: scope.UserID, SessionID: req.GetSessionId(), TurnID: req.GetTurnId(), Signal: req.GetSignal(), Asides: asides,
 		})

@@ -46,7 +46,7 @@ export default function MembersPage() {
 
   const columns: Column<MemberDetailsJson>[] = [
     { title: t.person, cell: ({ email, displayName }) => <Named name={<span>{displayName || email} {email === me.email && <Badge>{people.you}</Badge>}</span>} note={displayName && email} /> },
-    { title: people.role, cell: ({ email, role, roleFromProvider, manageable }) => <Named name={roleName(role)} note={roleFromProvider ? t.fromProvider : !manageable && ![me.email, "operator@localhost"].includes(email) && t.beyondYou} /> },
+    { title: people.role, cell: ({ email = "", role, roleFromProvider, manageable }) => <Named name={roleName(role)} note={roleFromProvider ? t.fromProvider : !manageable && ![me.email, "operator@localhost"].includes(email) && t.beyondYou} /> },
     { title: t.state, cell: (member) => <State member={member} /> },
   ];
   const actions = (member: MemberDetailsJson) =>
