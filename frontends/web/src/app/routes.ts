@@ -1,10 +1,11 @@
 import type { Language } from "@ffai/i18n";
 import type { LucideIcon } from "lucide-react";
 import { Activity, BellRing, BookMarked, BookOpen, BookOpenText, Bot, BriefcaseBusiness, Contact, SquareKanban, Building2, Cable, CalendarClock, ChartColumn, CirclePause, CircleUser, ClipboardCheck, ClipboardList, Coins, Cpu, Eye, Fingerprint, FolderGit2, Folders, Gauge, Globe, HardDrive, KeyRound, Laptop, Library, Lightbulb, ListChecks, LockKeyhole, MessageSquarePlus, MessagesSquare, Plug, Route, ScrollText, ShieldCheck, Signpost, SlidersHorizontal, SquareTerminal, Stamp, TextQuote, UserCog, Users, UsersRound, Wallet, Webhook, Workflow, Wrench } from "lucide-react";
-import { lazy, type ComponentType } from "react";
+import type { ComponentType } from "react";
 import { InboxCount } from "../features/approvals/InboxCount";
 // The home page comes with the frame, which saves a round trip.
 import ChatPage from "../features/chat/ChatPage";
+import { lazy } from "./lazyPage";
 
 export interface AppRoute {
   /** A wouter pattern; the page reads its parameters with useParams. */

@@ -74,6 +74,7 @@ export function Memories({ places }: { places: MemoryScopeJson[] }) {
           <Table
             label={t.title}
             rows={memories}
+            paged
             rowKey={({ id }) => id}
             columns={[
               { title: t.memory, cell: ({ entry }) => <Named name={entry?.description} note={entry?.name} /> },

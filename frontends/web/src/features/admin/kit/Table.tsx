@@ -19,6 +19,8 @@ interface Props<T> {
   actions?: (row: T) => ReactNode;
   /** Gives a long list a search box, which looks in this text, and shows it a page at a time. */
   searchIn?: (row: T) => string;
+  /** Shows it a page at a time without that box. */
+  paged?: boolean;
   empty: ReactNode;
 }
 
@@ -30,10 +32,10 @@ export function SearchBox(input: { value: string; onChange: (value: string) => v
 }
 
 /** A table that becomes a stack of cards on a phone. */
-export function Table<T>({ label, rows, columns, rowKey, actions, searchIn, empty }: Props<T>) {
+export function Table<T>({ label, rows, columns, rowKey, actions, searchIn, paged = !!searchIn, empty }: Props<T>) {
   const t = useKit();
   const [search, setSearch] = useState("");
-  const [limit, setLimit] = useState(searchIn ? pageRows : Infinity);
+  const [limit, setLimit] = useState(paged ? pageRows : Infinity);
   if (rows.length === 0) return <div className="kit-frame">{empty}</div>;
   const wanted = search.trim().toLowerCase();
   const found = searchIn && wanted ? rows.filter((row) => searchIn(row).toLowerCase().includes(wanted)) : rows;
