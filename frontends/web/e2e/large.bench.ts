@@ -17,6 +17,8 @@ async function signIn(browser: Browser, url: string, token = ""): Promise<Page> 
   const made = await fetch(`${url}/api/signin/links`, { method: "POST", headers: { authorization: `Bearer ${token}` }, body: "{}" });
   await page.goto(((await made.json()) as { url: string }).url);
   await expect(page).not.toHaveURL(/signin/);
+  // The first screen is not charged for the app's own start.
+  await visit(page, "/");
   return page;
 }
 

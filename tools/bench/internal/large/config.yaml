@@ -1,5 +1,3 @@
-roles: [{name: lead, scope: project, permissions: [agent.use, audit.read, usage.read]}]
-members: [{email: user2@example.com, role: lead}]
 groups: [{name: staff, members: [user0@example.com]}]
 projects:
   - {name: Big, open: true}

@@ -25,6 +25,10 @@ const (
 	sampleWait = time.Minute
 )
 
+// leadConfig is applied at each start, which makes everyone a plain member.
+const leadConfig = `roles: [{name: lead, scope: project, permissions: [agent.use, audit.read, usage.read]}]
+members: [{email: user2@example.com, role: lead}]`
+
 // organization is a server, and what its steps have kept.
 type organization struct {
 	server *contender.Server
@@ -48,6 +52,9 @@ func start(ctx context.Context, cfg contender.Config) (*organization, error) {
 			"tomorrow": at(1), "week": at(-7), "month": at(-30),
 			"old": {old[:8] + "-" + old[8:] + "-7000-8000-000000000000"},
 		},
+	}
+	if _, err := server.Client(ctx, leadConfig, "apply", "-f", "-"); err != nil {
+		return nil, errors.Join(err, server.Stop())
 	}
 	return o, nil
 }

@@ -50,7 +50,8 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request) {
 		reply.say(request["stream"].Bool(), sideReply, nil)
 		return
 	}
-	if last := request["messages"].Get("@reverse.0"); bytes.Contains(body.Bytes(), []byte(Errand)) {
+	if bytes.Contains(body.Bytes(), []byte(Errand)) {
+		last := request["messages"].Get("@reverse.0")
 		asked := errandPattern.FindStringSubmatch(last.Get("content.#.text|0").Str + last.Get("content").Str)
 		if asked == nil || last.Get("role").Str != "user" {
 			reply.say(request["stream"].Bool(), sideReply, nil)
