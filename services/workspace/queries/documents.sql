@@ -28,11 +28,14 @@ DELETE FROM workspace.documents WHERE org_id = $1 AND id = $2;
 SELECT sqlc.embed(d), sqlc.embed(r),
     EXISTS (SELECT FROM workspace.revisions l WHERE l.org_id = d.org_id AND l.document_id = d.id AND l.state = 'live') AS searchable
 FROM workspace.documents d JOIN workspace.revisions r ON r.org_id = d.org_id AND r.document_id = d.id AND r.number = d.revision
-WHERE d.org_id = @org_id AND d.collection_id = @collection_id AND (d.name, d.id) > (@after_name::text, @after_id::text)
-    AND (NOT @failed::boolean OR d.id = ANY (ARRAY(
-        SELECT f.document_id FROM workspace.revisions f WHERE f.org_id = @org_id AND f.collection_id = @collection_id AND f.state = 'failed')) AND r.state = 'failed')
-    AND strpos(lower(d.name COLLATE "default"), lower(@named::text)) > 0
-ORDER BY d.name, d.id LIMIT @most;
+WHERE d.org_id = @org_id AND d.id = ANY (ARRAY(
+    SELECT p.id FROM workspace.documents p
+    WHERE p.org_id = @org_id AND p.collection_id = @collection_id AND p.name >= @after_name::text AND (p.name, p.id) > (@after_name::text, @after_id::text)
+        AND (NOT @failed::boolean OR (p.id, p.revision) IN (
+            SELECT f.document_id, f.number FROM workspace.revisions f WHERE f.org_id = @org_id AND f.collection_id = @collection_id AND f.state = 'failed'))
+        AND (@named::text = '' OR strpos(lower(p.name COLLATE "default"), lower(@named::text)) > 0)
+    ORDER BY p.name, p.id LIMIT @most))
+ORDER BY d.name, d.id;
 
 -- name: GetRevision :one
 SELECT * FROM workspace.revisions WHERE org_id = $1 AND document_id = $2 AND number = $3;

@@ -310,11 +310,14 @@ const listDocuments = `-- name: ListDocuments :many
 SELECT d.org_id, d.id, d.collection_id, d.name, d.item_id, d.web_url, d.listing, d.revision, r.org_id, r.id, r.collection_id, r.document_id, r.number, r.state, r.author_id, r.digest, r.size, r.attempts, r.percent, r.passages, r.epoch, r.embedded, r.error, r.omissions, r.fingerprint, r.same_since, r.create_time,
     EXISTS (SELECT FROM workspace.revisions l WHERE l.org_id = d.org_id AND l.document_id = d.id AND l.state = 'live') AS searchable
 FROM workspace.documents d JOIN workspace.revisions r ON r.org_id = d.org_id AND r.document_id = d.id AND r.number = d.revision
-WHERE d.org_id = $1 AND d.collection_id = $2 AND (d.name, d.id) > ($3::text, $4::text)
-    AND (NOT $5::boolean OR d.id = ANY (ARRAY(
-        SELECT f.document_id FROM workspace.revisions f WHERE f.org_id = $1 AND f.collection_id = $2 AND f.state = 'failed')) AND r.state = 'failed')
-    AND strpos(lower(d.name COLLATE "default"), lower($6::text)) > 0
-ORDER BY d.name, d.id LIMIT $7
+WHERE d.org_id = $1 AND d.id = ANY (ARRAY(
+    SELECT p.id FROM workspace.documents p
+    WHERE p.org_id = $1 AND p.collection_id = $2 AND p.name >= $3::text AND (p.name, p.id) > ($3::text, $4::text)
+        AND (NOT $5::boolean OR (p.id, p.revision) IN (
+            SELECT f.document_id, f.number FROM workspace.revisions f WHERE f.org_id = $1 AND f.collection_id = $2 AND f.state = 'failed'))
+        AND ($6::text = '' OR strpos(lower(p.name COLLATE "default"), lower($6::text)) > 0)
+    ORDER BY p.name, p.id LIMIT $7))
+ORDER BY d.name, d.id
 `
 
 type ListDocumentsParams struct {
