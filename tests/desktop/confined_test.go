@@ -27,6 +27,7 @@ for (const address of ["ELSEWHERE/assigned", "wails://wails/", "about:blank"]) {
 window.webkit.messageHandlers.external.postMessage("Q");
 report.push(await fetch("ELSEWHERE/fetched").then(() => "reached", () => "refused"));
 await pause();
+while (!document.hasFocus()) await pause();
 await fetch("/report", { method: "POST", body: report.join() });
 Object.assign(document.createElement("a"), { href: URL.createObjectURL(new Blob(["saved"])), download: "note.txt" }).click();
 `
@@ -65,9 +66,9 @@ func TestAServersPageStaysInItsPlace(t *testing.T) {
 	w.find("the first page", w.main, blue)
 	w.shoot("12-chinese")
 	w.enter(server.URL)
+	w.consent(refuse, "13-link")
 	w.await("the page's report", func() bool { return report.Load() != nil })
 	assert.Equal(t, ",undefined,undefined,refused", report.Load())
-	w.consent(refuse, "")
 	assert.Empty(t, w.read("browsed"))
 	assert.Zero(t, reached.Load())
 

@@ -18,7 +18,8 @@ import (
 type object = deployment.Object
 
 const (
-	consentTitle, barTitle = "FFAI asks for your consent", "FFAI is using this computer"
+	// consentTitle also matches the Chinese one.
+	consentTitle, barTitle = "FFAI (asks for your consent|[^a-z].*)", "FFAI is using this computer"
 	handbook               = "https://handbook.invalid/regions?a=1&b=2"
 
 	// The places of a question's buttons, from its window's edges.

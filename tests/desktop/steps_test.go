@@ -148,7 +148,7 @@ func (w *world) press(tabs int) {
 
 func (w *world) reviewConsents() {
 	w.run("dunstctl", "close-all")
-	w.click(w.main, 90, -68)
+	w.click(w.main, 200, -68)
 	w.find("the page of consents", image.Rect(700, 0, 1100, 80).Add(w.main.Min), blue)
 	w.shoot("09-consents")
 	require.Equal(w, 2, w.stored("consent"))
