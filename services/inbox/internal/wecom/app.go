@@ -72,6 +72,7 @@ func (a *app) Send(ctx context.Context, to chat.Route, message chat.Message) (_ 
 			return "", err
 		}
 	}
+	// WeCom's check for duplicates stays off: it compares text, and would drop a second "Done.".
 	body["touser"], body["agentid"] = to.Chat, a.settings.GetAgentId()
 	var reply struct{ InvalidUser, UnlicensedUser string }
 	if err = a.call(ctx, http.MethodPost, "message/send?", body, &reply); err == nil && reply.InvalidUser+reply.UnlicensedUser != "" {
