@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/ffai/ffai/libs/egress"
+	"github.com/ffai/ffai/libs/grants"
 	"github.com/ffai/ffai/libs/pauses"
 	"github.com/ffai/ffai/libs/secrets"
 	"github.com/ffai/ffai/libs/store"
@@ -98,7 +99,7 @@ func New(config Config) (*Service, error) {
 	calls.Sole = config.Sole
 	editor := &settings.Editor{DB: config.DB, Vault: vault, Guard: guard, Skills: skills, Users: config.UserVault}
 	commands := &cli.Track{Sandbox: config.Sandboxes, Files: config.Files, Directory: config.Directory, Vault: vault, Log: config.Log}
-	browsing := &browser.Track{Sandbox: commands, Browsers: sandboxrunnerv1.NewBrowserServiceClient(config.Services["sandboxrunner"])}
+	browsing := &browser.Track{Sandbox: commands, Browsers: sandboxrunnerv1.NewBrowserServiceClient(config.Services["sandboxrunner"]), Keys: grants.NewKeeper(config.UserVault)}
 	onDevices := devices.New(config.DB, config.Bus, config.Files)
 	server := &dispatch.Server{
 		Devices: onDevices, Bindings: storagev1.NewBindingServiceClient(config.Services["storage"]),

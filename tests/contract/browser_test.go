@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -51,6 +52,16 @@ func TestTheBrowserAsksAsAFetchDoesAndStaysOnOneReplica(t *testing.T) {
 		assert.Contains(t, answer(`Browser_click {"url":"@0","ref":"e2","name":"Add"}`, "always"), "?item=tea")
 		assert.Contains(t, w.Member.CLI("", "grants", "list").Stdout, shop.URL)
 		assert.Contains(t, outputOf(say(`Browser_open {"url":"@0/typed"}`)), "Cart: (cart=tea)")
+		inProfiles := func(pattern string) []string {
+			mesh, _ := filepath.Glob(d.Dir + "/workspaces/browser-profiles/*/" + pattern)
+			alone, _ := filepath.Glob(d.Dir + "/*/workspaces/browser-profiles/*/" + pattern)
+			return append(mesh, alone...)
+		}
+		require.Len(t, inProfiles("profile.json"), 1)
+		stored, err := os.ReadFile(inProfiles("profile.json")[0])
+		require.NoError(t, err)
+		assert.NotContains(t, string(stored), `"cart"`)
+		assert.Len(t, w.Admin.Audit("type=user_secret.stored"), 1, "replicas share the profile's key")
 		assert.Contains(t, w.Member.CLI("", "browser").Stdout, "127.0.0.1")
 		assert.NotContains(t, w.Admin.CLI("", "browser").Stdout, "127.0.0.1")
 
@@ -60,11 +71,7 @@ func TestTheBrowserAsksAsAFetchDoesAndStaysOnOneReplica(t *testing.T) {
 		assert.Contains(t, outputOf(say(`Browser_open {"url":"@0/typed"}`)), "Cart: ()")
 
 		// Erasing the conversation closes its tab, and with the last tab the browser.
-		browsers := func() int {
-			mesh, _ := filepath.Glob(d.Dir + "/workspaces/browser-profiles/*/browser-*")
-			alone, _ := filepath.Glob(d.Dir + "/*/workspaces/browser-profiles/*/browser-*")
-			return len(mesh) + len(alone)
-		}
+		browsers := func() int { return len(inProfiles("browser-*")) }
 		require.Equal(t, 1, browsers())
 		w.Member.Must("DELETE", sessionPath(session), nil)
 		require.Eventually(t, func() bool { return browsers() == 0 }, deployment.Patience, deployment.ProbeEvery)

@@ -37,7 +37,9 @@ type BrowseRequest struct {
 	//	*BrowseRequest_Click
 	//	*BrowseRequest_Type
 	//	*BrowseRequest_Screenshot
-	Step          isBrowseRequest_Step `protobuf_oneof:"step"`
+	Step isBrowseRequest_Step `protobuf_oneof:"step"`
+	// The user's key from the vault, which encrypts their profile. A browser that started under another is started anew.
+	ProfileKey    []byte `protobuf:"bytes,9,opt,name=profile_key,json=profileKey,proto3" json:"profile_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -143,6 +145,13 @@ func (x *BrowseRequest) GetScreenshot() uint32 {
 		}
 	}
 	return 0
+}
+
+func (x *BrowseRequest) GetProfileKey() []byte {
+	if x != nil {
+		return x.ProfileKey
+	}
+	return nil
 }
 
 type isBrowseRequest_Step interface {
@@ -774,7 +783,7 @@ var File_ffai_sandboxrunner_v1_browser_proto protoreflect.FileDescriptor
 
 const file_ffai_sandboxrunner_v1_browser_proto_rawDesc = "" +
 	"\n" +
-	"#ffai/sandboxrunner/v1/browser.proto\x12\x15ffai.sandboxrunner.v1\x1a\x1bffai/access/v1/access.proto\x1a\x17validate/validate.proto\"\xdc\x02\n" +
+	"#ffai/sandboxrunner/v1/browser.proto\x12\x15ffai.sandboxrunner.v1\x1a\x1bffai/access/v1/access.proto\x1a\x17validate/validate.proto\"\x89\x03\n" +
 	"\rBrowseRequest\x12'\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tB\b\xfaB\x05r\x03\xb0\x01\x01R\tsessionId\x12'\n" +
@@ -786,7 +795,10 @@ const file_ffai_sandboxrunner_v1_browser_proto_rawDesc = "" +
 	"\x04type\x18\a \x01(\v2$.ffai.sandboxrunner.v1.BrowserTypingH\x00R\x04type\x12 \n" +
 	"\n" +
 	"screenshot\x18\b \x01(\rH\x00R\n" +
-	"screenshotB\v\n" +
+	"screenshot\x12+\n" +
+	"\vprofile_key\x18\t \x01(\fB\n" +
+	"\xfaB\x04z\x02h \x80\x01\x01R\n" +
+	"profileKeyB\v\n" +
 	"\x04step\x12\x03\xf8B\x01\"H\n" +
 	"\x0eBrowserElement\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x10\n" +

@@ -72,6 +72,17 @@ func (m *BrowseRequest) validate(all bool) error {
 		errors = append(errors, err)
 	}
 
+	if len(m.GetProfileKey()) != 32 {
+		err := BrowseRequestValidationError{
+			field:  "ProfileKey",
+			reason: "value length must be 32 bytes",
+		}
+		if !all {
+			return err
+		}
+		errors = append(errors, err)
+	}
+
 	oneofStepPresent := false
 	switch v := m.Step.(type) {
 	case *BrowseRequest_Open:

@@ -30,9 +30,9 @@ type browser struct {
 	turn chan struct{}
 	life context.Context
 	stop context.CancelFunc
-	// domains is the policy that it runs under, as text.
-	domains string
-	used    time.Time
+	// terms are the domains and the key that it runs under, as text.
+	terms string
+	used  time.Time
 	// gone closes when it has given up its place.
 	gone chan struct{}
 

@@ -175,6 +175,10 @@ func TestAProfileIsOneUsersAcrossSessionsAndReplicas(t *testing.T) {
 	assert.Contains(t, stranger.read(), noPage)
 	assert.Contains(t, stranger.open(shop.URL+"/who"), "()")
 
+	stranger.open(shop.URL + "/signin?user=former")
+	stranger.key[0]++
+	assert.Contains(t, stranger.open(shop.URL+"/who"), "()", "a running browser's sign-ins end with its key")
+
 	moved, before := visit(t, second, "user"), len(shop.requests())
 	assert.Contains(t, moved.open(shop.URL+"/who"), "(user=private)")
 	assert.Equal(t, "/who", shop.requests()[before], "restoring a profile sends nothing")
@@ -183,9 +187,7 @@ func TestAProfileIsOneUsersAcrossSessionsAndReplicas(t *testing.T) {
 
 	var exported bytes.Buffer
 	require.NoError(t, first.Export(one.ctx, func(string) (io.Writer, error) { return &exported, nil }))
-	assert.Contains(t, exported.String(), `"name":"user"`)
-	assert.Contains(t, exported.String(), `"note"`)
-	assert.NotContains(t, exported.String(), "private")
+	assert.JSONEq(t, `{"sites":["127.0.0.1"]}`, exported.String())
 
 	_, err := first.ClearProfile(one.ctx, nil)
 	require.NoError(t, err)

@@ -2,6 +2,7 @@ package browser_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"log/slog"
@@ -107,16 +108,17 @@ type visitor struct {
 	ctx     context.Context
 	session string
 	domains []string
+	key     [32]byte
 	last    *pb.BrowseResponse
 }
 
 func visit(t *testing.T, server *browser.Server, user string) *visitor {
 	ctx := identity.WithCaller(t.Context(), identity.Caller{Principal: &identity.Principal{OrgID: "org", UserID: user}})
-	return &visitor{t: t, server: server, ctx: ctx, session: uuid.NewString(), domains: []string{"127.0.0.1"}}
+	return &visitor{t: t, server: server, ctx: ctx, session: uuid.NewString(), domains: []string{"127.0.0.1"}, key: sha256.Sum256([]byte(user))}
 }
 
 func (v *visitor) try(req *pb.BrowseRequest) (*pb.BrowseResponse, error) {
-	req.SessionId, req.AllowedDomains = v.session, v.domains
+	req.SessionId, req.AllowedDomains, req.ProfileKey = v.session, v.domains, v.key[:]
 	return v.server.Browse(v.ctx, req)
 }
 

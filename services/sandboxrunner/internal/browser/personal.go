@@ -11,8 +11,8 @@ import (
 
 // DescribeProfile lists the sites in the caller's profile.
 func (s *Server) DescribeProfile(ctx context.Context, _ *pb.DescribeProfileRequest) (*pb.DescribeProfileResponse, error) {
-	kept, err := s.profileOf(identity.From(ctx)).load()
-	return &pb.DescribeProfileResponse{Sites: kept.sites()}, err
+	kept, err := s.profileOf(identity.From(ctx)).read()
+	return &pb.DescribeProfileResponse{Sites: kept.Sites}, err
 }
 
 // ClearProfile deletes the caller's profile. A browser on another replica sees that within watchInterval.
@@ -25,24 +25,15 @@ func (s *Server) ClearProfile(ctx context.Context, _ *pb.ClearProfileRequest) (*
 	return &pb.ClearProfileResponse{}, err
 }
 
-// Export adds the caller's profile without its values, with which whoever holds the export could sign in as them.
+// Export adds the sites in the caller's profile. With the rest, whoever holds the export could sign in as them.
 func (s *Server) Export(ctx context.Context, files personal.Files) error {
-	kept, err := s.profileOf(identity.From(ctx)).load()
-	if err != nil || len(kept.sites()) == 0 {
+	kept, err := s.profileOf(identity.From(ctx)).read()
+	if err != nil || len(kept.Sites) == 0 {
 		return err
-	}
-	const withheld = "[withheld]"
-	for _, cookie := range kept.Cookies {
-		cookie.Value = withheld
-	}
-	for _, site := range kept.Stores {
-		for i := range site.Items {
-			site.Items[i][1] = withheld
-		}
 	}
 	file, err := files("browser-profile.json")
 	if err != nil {
 		return err
 	}
-	return json.NewEncoder(file).Encode(kept)
+	return json.NewEncoder(file).Encode(stored{Sites: kept.Sites})
 }

@@ -3,6 +3,8 @@ package browser
 import (
 	"bytes"
 	"context"
+	"crypto/aes"
+	"crypto/cipher"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -107,7 +109,13 @@ func (s *state) capture(ctx context.Context, t *tab) error {
 // profile is a user's folder on the volume that the replicas share.
 type profile string
 
-func (p profile) load() (s state, err error) {
+// stored is a profile's file. Its sites can be listed without the user's key, which only a step brings.
+type stored struct {
+	Sites  []string `json:"sites"`
+	Sealed []byte   `json:"sealed,omitempty"`
+}
+
+func (p profile) read() (s stored, err error) {
 	if p == "" {
 		return s, nil
 	}
@@ -116,18 +124,23 @@ func (p profile) load() (s state, err error) {
 		return s, nil
 	} else if err == nil && json.Unmarshal(content, &s) != nil {
 		// A file that a power cut left short costs the sign-ins, and not the browser.
-		return state{}, nil
+		return stored{}, nil
 	}
 	return s, err
 }
 
 // claim makes the profile one browser's, in place of any other on any replica.
-func (p profile) claim() (*claim, error) {
-	if err := errors.Join(os.MkdirAll(string(p), 0o700), p.oust()); err != nil {
+func (p profile) claim(key []byte) (*claim, error) {
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		return nil, err
+	}
+	box, err := cipher.NewGCMWithRandomNonce(block)
+	if err := errors.Join(err, os.MkdirAll(string(p), 0o700), p.oust()); err != nil {
 		return nil, err
 	}
 	dir, err := os.MkdirTemp(string(p), claimPrefix)
-	return &claim{dir: dir}, err
+	return &claim{dir: dir, box: box}, err
 }
 
 func (p profile) oust() (err error) {
@@ -147,6 +160,7 @@ func (p profile) clear() error { return errors.Join(p.oust(), os.RemoveAll(strin
 // place, so a browser whose folder has been removed can save nothing, and no lock is needed.
 type claim struct {
 	dir   string
+	box   cipher.AEAD
 	saved []byte
 }
 
@@ -157,6 +171,15 @@ func (c *claim) holds() bool {
 
 func (c *claim) release() { _ = os.RemoveAll(c.dir) }
 
+// load is empty for a profile under another key: the vault drops a user's when their access ends.
+func (c *claim) load() (s state, err error) {
+	file, err := profile(filepath.Dir(c.dir)).read()
+	if content, locked := c.box.Open(nil, nil, file.Sealed, nil); locked == nil {
+		err = json.Unmarshal(content, &s)
+	}
+	return s, err
+}
+
 func (c *claim) save(s state) error {
 	content, err := json.Marshal(s)
 	if err != nil || bytes.Equal(content, c.saved) {
@@ -164,8 +187,10 @@ func (c *claim) save(s state) error {
 	} else if len(content) > maxProfileBytes {
 		return errors.New("it is over its size limit")
 	}
+	// It holds only texts and bytes.
+	file, _ := json.Marshal(stored{s.sites(), c.box.Seal(nil, nil, content, nil)})
 	next := filepath.Join(c.dir, stateFile)
-	if err = os.WriteFile(next, content, 0o600); err == nil {
+	if err = os.WriteFile(next, file, 0o600); err == nil {
 		err = os.Rename(next, filepath.Join(filepath.Dir(c.dir), stateFile))
 	}
 	if err == nil {

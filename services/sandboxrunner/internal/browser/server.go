@@ -178,13 +178,13 @@ func (b *browser) release() {
 
 // await returns the caller's browser with its turn held. It starts one only to open a page.
 func (s *Server) await(ctx context.Context, req *pb.BrowseRequest) (*browser, error) {
-	folder, domains := s.profileOf(identity.From(ctx)), fmt.Sprintf("%q %q", req.GetAllowedDomains(), req.GetDeniedDomains())
+	folder, terms := s.profileOf(identity.From(ctx)), fmt.Sprintf("%q %q %x", req.GetAllowedDomains(), req.GetDeniedDomains(), req.GetProfileKey())
 	for ctx.Err() == nil {
 		b := s.find(folder)
 		if b == nil && req.GetOpen() == "" {
 			return nil, noPage
 		} else if b == nil {
-			if b, err := s.admit(folder, domains); err != nil {
+			if b, err := s.admit(folder, terms); err != nil {
 				return nil, err
 			} else if b != nil {
 				return b, s.start(ctx, b, folder, req)
@@ -193,7 +193,7 @@ func (s *Server) await(ctx context.Context, req *pb.BrowseRequest) (*browser, er
 		}
 		if held, err := b.hold(ctx); err != nil {
 			return nil, err
-		} else if held && b.domains == domains && b.sound() {
+		} else if held && b.terms == terms && b.sound() {
 			return b, nil
 		} else if held {
 			b.stop()
@@ -210,7 +210,7 @@ func (b *browser) sound() bool {
 }
 
 // admit makes a place, with its turn held. With none and no error, the caller should look again.
-func (s *Server) admit(folder profile, domains string) (*browser, error) {
+func (s *Server) admit(folder profile, terms string) (*browser, error) {
 	s.mu.Lock()
 	switch {
 	case s.life.Err() != nil:
@@ -228,7 +228,7 @@ func (s *Server) admit(folder profile, domains string) (*browser, error) {
 		return nil, nil
 	}
 	defer s.mu.Unlock()
-	b := &browser{turn: make(chan struct{}, 1), gone: make(chan struct{}), domains: domains, tabs: map[string]*tab{}}
+	b := &browser{turn: make(chan struct{}, 1), gone: make(chan struct{}), terms: terms, tabs: map[string]*tab{}}
 	b.life, b.stop = context.WithCancel(s.life)
 	b.turn <- struct{}{}
 	s.browsers[folder] = b
@@ -304,10 +304,10 @@ func (s *Server) start(ctx context.Context, b *browser, folder profile, req *pb.
 	b.proxy = &proxy.Proxy{Guard: s.config.Guard, OrgID: identity.From(ctx).OrgID, Admit: func(host string) (admitted, mayBePrivate bool) {
 		return links.Allows(allowed, denied, host), links.Covers(allowed, host)
 	}}
-	if b.claim, err = folder.claim(); err != nil {
+	if b.claim, err = folder.claim(req.GetProfileKey()); err != nil {
 		return err
 	}
-	if b.state, err = folder.load(); err != nil {
+	if b.state, err = b.claim.load(); err != nil {
 		return err
 	}
 	if b.chromium, err = launch(ctx, b.life, s.config.Adapter, b.proxy); err != nil {

@@ -21,7 +21,7 @@ import (
 
 // call implements registry.Executor.
 type call struct {
-	browsers  sandboxv1.BrowserServiceClient
+	track     *Track
 	tool      *registry.Sourced
 	sessionID string
 	domains   settings.Fetch
@@ -34,7 +34,11 @@ func (c *call) Schema(context.Context) (*schema.Schema, error) { return c.tool.S
 func (*call) Prepare(context.Context) error { return nil }
 
 func (c *call) Run(ctx context.Context, input schema.Input) *outcome.Outcome {
-	page, err := c.browsers.Browse(AtOwn(ctx), c.request(input))
+	key, err := c.track.profileKey(ctx)
+	if err != nil {
+		return outcome.Failed("The tool was not run: %s.", status.Convert(err).Message())
+	}
+	page, err := c.track.Browsers.Browse(AtOwn(ctx), c.request(input, key))
 	switch cause := status.Convert(err); {
 	case err == nil:
 	case ctx.Err() != nil:
@@ -61,12 +65,12 @@ func (c *call) Run(ctx context.Context, input schema.Input) *outcome.Outcome {
 }
 
 // request takes input that the schema has accepted.
-func (c *call) request(input schema.Input) *sandboxv1.BrowseRequest {
+func (c *call) request(input schema.Input, key []byte) *sandboxv1.BrowseRequest {
 	text := func(field string) string {
 		value, _ := input.Field(field).(string)
 		return value
 	}
-	req := &sandboxv1.BrowseRequest{SessionId: c.sessionID, AllowedDomains: c.domains.Allowed, DeniedDomains: c.domains.Denied}
+	req := &sandboxv1.BrowseRequest{SessionId: c.sessionID, AllowedDomains: c.domains.Allowed, DeniedDomains: c.domains.Denied, ProfileKey: key}
 	element := &sandboxv1.BrowserElement{Url: text("url"), Ref: text("ref"), Name: text("name")}
 	// In the spelling that was judged.
 	if u, err := links.Parse(text("url")); err == nil {

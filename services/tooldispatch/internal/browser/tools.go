@@ -3,7 +3,9 @@ package browser
 
 import (
 	"context"
+	"sync"
 
+	"github.com/ffai/ffai/libs/grants"
 	"github.com/ffai/ffai/libs/identity"
 	"github.com/ffai/ffai/libs/rpc"
 	sandboxv1 "github.com/ffai/ffai/proto/ffai/sandboxrunner/v1"
@@ -67,6 +69,8 @@ type Sandbox interface {
 type Track struct {
 	Sandbox
 	Browsers sandboxv1.BrowserServiceClient
+	Keys     *grants.Keeper
+	making   sync.Mutex
 }
 
 // Lack is a clause that says why the server has no browser. It is empty if it has one, or has yet to say.
@@ -93,7 +97,7 @@ func (t *Track) Tools(all *settings.Settings) (sourced []*registry.Sourced) {
 	for _, tool := range tools {
 		tool.Server, tool.Capability, tool.Direct, tool.NeedsSession, tool.Unavailable = Server, Capability, true, true, t.Unavailable(all)
 		tool.Bind = func(site registry.Site) registry.Executor {
-			return &call{browsers: t.Browsers, tool: &tool, sessionID: site.SessionID, domains: all.Fetch}
+			return &call{track: t, tool: &tool, sessionID: site.SessionID, domains: all.Fetch}
 		}
 		sourced = append(sourced, &tool)
 	}
