@@ -44,6 +44,9 @@ func (s *server) Plan(ctx context.Context, req *pb.ApplyConfigRequest, violation
 		}
 		if !namePattern.MatchString(entry.GetName()) {
 			violations.Add(path+"name", "must be letters and digits, with any of . _ - after the first")
+		} else if entry.GetName() == "assistant" {
+			// It would share that agent's memory.
+			violations.Add(path+"name", "is taken by each person's own assistant")
 		} else if slices.ContainsFunc(entries, func(other *pb.EmployeeEntry) bool { return other.GetName() == entry.GetName() }) {
 			violations.Add(path+"name", "is given twice")
 		}

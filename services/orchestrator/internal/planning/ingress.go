@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -196,6 +197,12 @@ func (e *edit) add(ctx context.Context, owner work.Owner, m *message) (*request,
 	}
 	if cmp.Or(m.projectID, c.ProjectID) != c.ProjectID {
 		return nil, fault.Invalid("project", "is fixed when a conversation starts")
+	}
+	latest, err := e.EarlierWorkRequests(ctx, db.EarlierWorkRequestsParams{ConversationID: c.ID, Seq: math.MaxInt64, Most: 1})
+	if err != nil {
+		return nil, err
+	} else if len(latest) > 0 {
+		owner = owner.Continuing(latest[0].Ceiling)
 	}
 	r, err := decode(e.AddWorkRequest(ctx, db.AddWorkRequestParams{
 		ID: uuid.Must(uuid.NewV7()).String(), ConversationID: c.ID, Receipt: m.receipt, Digest: m.digest,

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 
+	"github.com/ffai/ffai/libs/identity"
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
 	pb "github.com/ffai/ffai/proto/ffai/orchestrator/v1"
 	workspacev1 "github.com/ffai/ffai/proto/ffai/workspace/v1"
@@ -242,4 +243,34 @@ func TestALeaderGoesOnInItsSessionOnlyWhileAllThatItWasToldStands(t *testing.T) 
 	w.sql(`UPDATE orchestrator.requests SET create_time = now() - interval '91 days' WHERE seq = (SELECT min(seq) FROM orchestrator.requests)`)
 	w.start(nil)
 	require.Eventually(t, func() bool { return !kept() }, time.Minute, 20*time.Millisecond)
+}
+
+func TestALeaderIsToldNothingPrivateInAGroupsConversationAndKeepsNothingErased(t *testing.T) {
+	var told atomic.Pointer[asked]
+	var w *world
+	w = newWorld(t, &pb.PlanningSettings{Approve: "flagged"}, func(_ context.Context, a asked) (string, error) {
+		if told.Store(&a); a.Request == "meanwhile" {
+			w.sql(`UPDATE orchestrator.tasks SET erased = true, result = ''`)
+		}
+		return toClerk, nil
+	})
+	_, err := w.memory.CreateMemory(w.ann, &workspacev1.CreateMemoryRequest{Entry: &workspacev1.MemoryEntry{Name: "fruit", Description: "Likes quince", Body: "Ripe"}})
+	require.NoError(t, err)
+	conversation := w.until(w.ask("quince"), ended).GetConversationId()
+	require.Len(t, told.Load().Memories, 1)
+
+	// As if a group chat had begun it.
+	w.sql(`UPDATE orchestrator.requests SET ceiling = ceiling || $1::text`, identity.Overheard)
+	for range 2 {
+		w.until(w.send(&pb.SendRequestRequest{Text: "quince", ConversationId: conversation}), ended)
+		assert.Empty(t, told.Load().Memories)
+		assert.NotContains(t, told.Load().Background, "quince")
+	}
+
+	_, kept := homes.Load(conversation)
+	require.True(t, kept)
+	r := w.until(w.send(&pb.SendRequestRequest{Text: "meanwhile", ConversationId: conversation}), ended)
+	assert.Equal(t, "hermes ok: clerk dispatched []", story(r))
+	_, kept = homes.Load(conversation)
+	assert.False(t, kept)
 }

@@ -1,6 +1,7 @@
 package planning
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -85,9 +86,18 @@ func (p *planner) question(engine string) work.Question {
 	return work.Question{Owner: p.request.owner(), Engine: engine, Project: p.conversation.Project, Conversation: p.conversation.ID}
 }
 
+// keep fails if a task has been erased since its result was read, when there may have been no home to discard yet.
 func (p *planner) keep(ctx context.Context, s session) error {
 	encoded, _ := json.Marshal(s)
 	return p.fenced(ctx, func(e *edit, _ *request) error {
+		for _, before := range p.earlier {
+			if before.result == "" {
+				continue
+			}
+			if task, err := e.PlannedTaskOutcome(ctx, *before.TaskID); err != nil || task.Erased {
+				return cmp.Or(err, errOvertaken)
+			}
+		}
 		return e.SetLeaderSession(ctx, db.SetLeaderSessionParams{ID: p.conversation.ID, LeaderSession: encoded})
 	})
 }

@@ -187,8 +187,8 @@ func TestAStoppedEmployeeFinishesWhatItBeganAndStartsNothing(t *testing.T) {
 
 func TestEmployeesAreAppliedAllOrNone(t *testing.T) {
 	f := newFixture(t, clerk)
-	_, err := f.ApplyConfig(f.ctx, &pb.ApplyConfigRequest{Employees: []*pb.EmployeeEntry{{Name: "good"}, {Name: "a/b", Engine: "steam"}, {Name: "good"}}})
-	for _, cause := range []string{"employees[1].name", "employees[1].engine", "employees[2].name"} {
+	_, err := f.ApplyConfig(f.ctx, &pb.ApplyConfigRequest{Employees: []*pb.EmployeeEntry{{Name: "good"}, {Name: "a/b", Engine: "steam"}, {Name: "good"}, {Name: "assistant"}}})
+	for _, cause := range []string{"employees[1].name", "employees[1].engine", "employees[2].name", "employees[3].name"} {
 		refused(t, codes.InvalidArgument, cause, err)
 	}
 	planned, err := f.ApplyConfig(f.ctx, &pb.ApplyConfigRequest{DryRun: true, Employees: []*pb.EmployeeEntry{clerk, {Name: "会计"}}})

@@ -215,3 +215,14 @@ func TestPagesHearOfWorkAndACancelledTasksResultHasItsCost(t *testing.T) {
 	}
 	assert.EqualValues(t, 7, last.GetUsage().GetCostPicoUsd())
 }
+
+func TestATaskFromAGroupChatStaysLimitedWhenItIsFollowedUpElsewhere(t *testing.T) {
+	f := newFixture(t, clerk)
+	inGroup := f.user
+	inGroup.Permissions = []string{identity.AgentUse, identity.Overheard}
+	next, err := f.FollowUpTask(f.ctx, &pb.FollowUpTaskRequest{Id: f.as(inGroup).create("clerk", "heard"), Prompt: "more"})
+	require.NoError(t, err)
+	row, err := f.Get(f.ctx, f.scope(), next.GetTask().GetId())
+	require.NoError(t, err)
+	assert.Contains(t, row.Ceiling, identity.Overheard)
+}

@@ -48,7 +48,7 @@ func (s *server) check(ctx context.Context, order work.Order) error {
 
 // submit queues one task for the caller, or returns the one that its key has made, even if what that names has since gone.
 func (s *server) submit(ctx context.Context, order work.Order) (task *pb.Task, err error) {
-	order.Owner = work.OwnerOf(ctx)
+	order.Owner = work.OwnerOf(ctx).Continuing(order.Owner.Ceiling)
 	switch made, err := s.queue.Made(ctx, order); {
 	case err == nil && made.Digest != queue.Digest(order):
 		return nil, errKeyUsed

@@ -34,6 +34,15 @@ func OwnerOf(ctx context.Context) Owner {
 	return owner
 }
 
+// Continuing is the owner of a sequel to work that had some ceiling. What a group chat began stays limited to
+// what the group may hear, wherever it is taken up, since the group's next message goes on from it.
+func (o Owner) Continuing(ceiling []string) Owner {
+	if slices.Contains(ceiling, identity.Overheard) && !slices.Contains(o.Ceiling, identity.Overheard) {
+		o.Ceiling = append(slices.Clone(o.Ceiling), identity.Overheard)
+	}
+	return o
+}
+
 // Scope reaches the owner's rows.
 func (o Owner) Scope() store.Scope { return store.Scope{OrgID: o.OrgID, UserID: o.UserID} }
 

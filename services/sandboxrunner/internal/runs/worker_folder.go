@@ -96,7 +96,12 @@ func (f *workFolder) equip(ctx context.Context, spec *sandbox.Spec) (err error) 
 	} else if f.shelf == "" {
 		return status.Error(codes.FailedPrecondition, "the server has no folder for workers' files: its operator must set FFAI_SANDBOX_WORKSPACES")
 	}
-	if f.home, err = f.shelf.Enter(cmp.Or(f.worker.GetEmployeeId(), "assistant")+"_"+f.worker.GetEngine(), line); err != nil {
+	holder := cmp.Or(f.worker.GetEmployeeId(), "assistant")
+	// The employee's profile has the user's private sessions, which a group chat must not hear of.
+	if identity.From(ctx).Can(identity.Overheard) {
+		holder = line
+	}
+	if f.home, err = f.shelf.Enter(holder+"_"+f.worker.GetEngine(), line); err != nil {
 		return err
 	}
 	f.hold(f.home.File)

@@ -18,7 +18,8 @@ func TestALongRunsFilesComeOutWhileItRunsAndTalks(t *testing.T) {
 	stdin, feed := io.Pipe()
 	defer feed.Close()
 	var latest, steady map[string]string
-	spec.Stdin, spec.SnapshotEvery = stdin, 10*time.Millisecond
+	// A snapshot that the machine stalls puts off the next for thirty times as long.
+	spec.Stdin, spec.SnapshotEvery, spec.Limits.Time = stdin, 10*time.Millisecond, 5*time.Minute
 	spec.Snapshot = func(content io.Reader) {
 		latest = map[string]string{}
 		_ = packed.Each(content, func(entry wire.Entry, content io.Reader) error {
