@@ -8,15 +8,30 @@ CREATE TABLE modelrouter.sums (
     name      text COLLATE "C" NOT NULL,
     seconds   integer NOT NULL,
     start     timestamptz NOT NULL,
+    -- Its number within the period, the whole's being 0. A name may have several rows, which add up.
+    part      integer NOT NULL,
+    -- Whose it is, if it names a person or their key. Such a row holds nobody else's decisions, so an erasure can rename it.
+    user_id   uuid,
+    email     text NOT NULL,
     -- What groups are ranked by.
     cost      float8 NOT NULL,
     decisions float8 NOT NULL,
     -- The service's tally.
     figures   float8[] NOT NULL,
-    PRIMARY KEY (org_id, dimension, name, seconds, start)
+    PRIMARY KEY (org_id, dimension, name, seconds, start, part)
 );
 CREATE INDEX ON modelrouter.sums (org_id, dimension, seconds, start) INCLUDE (name, cost, decisions);
 SELECT platform.isolate('modelrouter.sums', 'SELECT, INSERT');
+
+-- An erasure renames decisions and then their sums, so it runs apart from all who read or sum them. They share this lock.
+-- +goose StatementBegin
+CREATE FUNCTION modelrouter.lock_sums() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtextextended('modelrouter.sums ' || platform.org_id(), 0));
+    RETURN NULL;
+END $$;
+-- +goose StatementEnd
+CREATE TRIGGER erasure BEFORE UPDATE OF user_id ON modelrouter.decisions FOR EACH STATEMENT EXECUTE FUNCTION modelrouter.lock_sums();
 
 -- Whose each email, key, session and turn of the summed decisions is, so that the index by user serves for them all.
 CREATE TABLE modelrouter.spenders (

@@ -8,12 +8,12 @@ SELECT platform.personal('modelrouter.decisions', 'user_id = $1',
     $$user_id = $3, email = $4, key_id = '', session_id = '', turn_id = '', error = '', detail = '',
       rule = replace(rule, email, $4), subjects = array_replace(subjects, 'user:' || email, 'user:' || $4), held = array_replace(held, 'user:' || email, 'user:' || $4)$$,
     'created_at, session_id, turn_id, project, model, outcome, input_tokens, output_tokens, cost / 1e12 AS cost_usd');
--- An earlier address of theirs gets an alias of its own, since one period may have both.
-SELECT platform.personal('modelrouter.sums', $$starts_with(dimension, 'email') AND name IN (SELECT name FROM modelrouter.spenders WHERE org_id = platform.org_id() AND user_id = $1)$$,
-    $$name = CASE name WHEN $2 THEN $4 ELSE left(md5($3 || name), 6) || '.' || $4 END$$);
-SELECT platform.personal('modelrouter.sums', $$dimension = 'rule' AND starts_with(name, 'user:' || $2 || ':')$$, 'name = replace(name, $2, $4)');
-SELECT platform.personal('modelrouter.sums', $$starts_with(dimension, 'model of rule user:' || $2 || ':')$$, 'dimension = replace(dimension, $2, $4)');
-SELECT platform.personal('modelrouter.spenders', 'user_id = $1 AND name = $2', 'user_id = $3, name = $4');
+SELECT platform.personal('modelrouter.sums', 'user_id = $1', $$user_id = $3, email = $4,
+    name = CASE WHEN starts_with(dimension, 'email') THEN $4 WHEN dimension = 'key_id' THEN '' WHEN dimension = 'rule' THEN replace(name, email, $4) ELSE name END,
+    dimension = CASE WHEN starts_with(dimension, 'model of rule ') THEN replace(dimension, email, $4) ELSE dimension END$$);
+-- Any one of their rows becomes the alias's.
+SELECT platform.personal('modelrouter.spenders', 'user_id = $1 AND name = (SELECT min(name) FROM modelrouter.spenders WHERE org_id = platform.org_id() AND user_id = $1)',
+    'user_id = $3, name = $4');
 SELECT platform.personal('modelrouter.spenders', 'user_id = $1', 'DELETE');
 SELECT platform.personal('modelrouter.tallies', $$subject = 'user:' || $2$$, $$subject = 'user:' || $4$$, 'month, tokens, cost / 1e12 AS cost_usd');
 SELECT platform.personal('modelrouter.budget_warnings', $$subject = 'user:' || $2$$, 'DELETE');

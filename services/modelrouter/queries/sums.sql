@@ -2,14 +2,15 @@
 SELECT org_id::uuid, seconds::integer, id::uuid FROM modelrouter.unsummed(@lengths::integer[]);
 
 -- name: HoldOffErasures :exec
--- An erasure begins by updating this row.
-SELECT FROM modelrouter.revisions WHERE org_id = @org_id FOR SHARE;
+SELECT pg_advisory_xact_lock_shared(hashtextextended('modelrouter.sums ' || platform.org_id(), 0));
 
--- name: AddSums :exec
+-- name: AddSums :execrows
 -- Each one's figures are a slice of the one list.
-INSERT INTO modelrouter.sums (org_id, dimension, name, seconds, start, cost, decisions, figures)
-SELECT platform.org_id(), s.dimension, s.name, @seconds::integer, @start::timestamptz, s.cost, s.decisions, (@figures::float8[])[s.first : s.last]
-FROM (SELECT unnest(@dimensions::text[]) AS dimension, unnest(@names::text[]) AS name, unnest(@costs::float8[]) AS cost,
+INSERT INTO modelrouter.sums (org_id, dimension, name, seconds, start, part, user_id, email, cost, decisions, figures)
+SELECT platform.org_id(), s.dimension, s.name, @seconds::integer, @start::timestamptz, s.part, nullif(s.user_id, '')::uuid, s.email,
+    s.cost, s.decisions, (@figures::float8[])[s.first : s.last]
+FROM (SELECT unnest(@dimensions::text[]) AS dimension, unnest(@names::text[]) AS name, unnest(@parts::integer[]) AS part,
+    unnest(@user_ids::text[]) AS user_id, unnest(@emails::text[]) AS email, unnest(@costs::float8[]) AS cost,
     unnest(@decisions::float8[]) AS decisions, unnest(@firsts::bigint[]) AS first, unnest(@lasts::bigint[]) AS last) s
 ON CONFLICT DO NOTHING;
 

@@ -27,11 +27,13 @@ func (q *Queries) AddSpenders(ctx context.Context, arg AddSpendersParams) error 
 	return err
 }
 
-const addSums = `-- name: AddSums :exec
-INSERT INTO modelrouter.sums (org_id, dimension, name, seconds, start, cost, decisions, figures)
-SELECT platform.org_id(), s.dimension, s.name, $1::integer, $2::timestamptz, s.cost, s.decisions, ($3::float8[])[s.first : s.last]
-FROM (SELECT unnest($4::text[]) AS dimension, unnest($5::text[]) AS name, unnest($6::float8[]) AS cost,
-    unnest($7::float8[]) AS decisions, unnest($8::bigint[]) AS first, unnest($9::bigint[]) AS last) s
+const addSums = `-- name: AddSums :execrows
+INSERT INTO modelrouter.sums (org_id, dimension, name, seconds, start, part, user_id, email, cost, decisions, figures)
+SELECT platform.org_id(), s.dimension, s.name, $1::integer, $2::timestamptz, s.part, nullif(s.user_id, '')::uuid, s.email,
+    s.cost, s.decisions, ($3::float8[])[s.first : s.last]
+FROM (SELECT unnest($4::text[]) AS dimension, unnest($5::text[]) AS name, unnest($6::integer[]) AS part,
+    unnest($7::text[]) AS user_id, unnest($8::text[]) AS email, unnest($9::float8[]) AS cost,
+    unnest($10::float8[]) AS decisions, unnest($11::bigint[]) AS first, unnest($12::bigint[]) AS last) s
 ON CONFLICT DO NOTHING
 `
 
@@ -41,6 +43,9 @@ type AddSumsParams struct {
 	Figures    []float64
 	Dimensions []string
 	Names      []string
+	Parts      []int32
+	UserIds    []string
+	Emails     []string
 	Costs      []float64
 	Decisions  []float64
 	Firsts     []int64
@@ -48,19 +53,25 @@ type AddSumsParams struct {
 }
 
 // Each one's figures are a slice of the one list.
-func (q *Queries) AddSums(ctx context.Context, arg AddSumsParams) error {
-	_, err := q.db.Exec(ctx, addSums,
+func (q *Queries) AddSums(ctx context.Context, arg AddSumsParams) (int64, error) {
+	result, err := q.db.Exec(ctx, addSums,
 		arg.Seconds,
 		arg.Start,
 		arg.Figures,
 		arg.Dimensions,
 		arg.Names,
+		arg.Parts,
+		arg.UserIds,
+		arg.Emails,
 		arg.Costs,
 		arg.Decisions,
 		arg.Firsts,
 		arg.Lasts,
 	)
-	return err
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const findSpenders = `-- name: FindSpenders :many
@@ -110,12 +121,11 @@ func (q *Queries) HasSums(ctx context.Context, arg HasSumsParams) (bool, error) 
 }
 
 const holdOffErasures = `-- name: HoldOffErasures :exec
-SELECT FROM modelrouter.revisions WHERE org_id = $1 FOR SHARE
+SELECT pg_advisory_xact_lock_shared(hashtextextended('modelrouter.sums ' || platform.org_id(), 0))
 `
 
-// An erasure begins by updating this row.
-func (q *Queries) HoldOffErasures(ctx context.Context, orgID string) error {
-	_, err := q.db.Exec(ctx, holdOffErasures, orgID)
+func (q *Queries) HoldOffErasures(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, holdOffErasures)
 	return err
 }
 

@@ -90,7 +90,12 @@ func (r *report) intervalOf(t time.Time) int64 {
 	case "month":
 		date = 1
 	}
-	return time.Date(year, month, date, 0, 0, 0, 0, r.zone).Unix()
+	start := time.Date(year, month, date, 0, 0, 0, 0, r.zone)
+	// Where the clocks skip midnight, that can be the evening before.
+	if start.Hour() > 12 {
+		_, start = start.ZoneBounds()
+	}
+	return start.Unix()
 }
 
 // sums names those that hold just the selection, and the dimension of its groups. They

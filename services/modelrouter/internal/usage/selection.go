@@ -84,6 +84,9 @@ type reader struct {
 
 func (sel selection) open(ctx context.Context, tx pgx.Tx) (*reader, error) {
 	r := &reader{selection: sel, Queries: db.New(tx), tx: tx, summed: map[time.Duration]time.Time{}}
+	if err := r.HoldOffErasures(ctx); err != nil {
+		return nil, err
+	}
 	periods, err := r.SummedPeriods(ctx, db.SummedPeriodsParams{OrgID: sel.orgID, Lengths: secondsOf(lengths...)})
 	for _, p := range periods {
 		length := time.Duration(p.Seconds) * time.Second

@@ -1,10 +1,12 @@
 package usage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -48,7 +50,7 @@ func (s *Server) Run(ctx context.Context) {
 	beat.Every(ctx, time.Minute, s.Log, "model calls could not be summed", s.Sum)
 }
 
-// Sum sums every organisation's periods that are over. Replicas that do so together store the same.
+// Sum sums every organisation's periods that are over.
 func (s *Server) Sum(ctx context.Context) error {
 	for {
 		due, err := db.New(s.DB.As(store.Scope{})).ListUnsummed(ctx, secondsOf(lengths...))
@@ -64,42 +66,68 @@ func (s *Server) Sum(ctx context.Context) error {
 	}
 }
 
+// sumKey tells the sums of one period apart. The zero value is the whole's.
+type sumKey struct{ dimension, name, userID, email string }
+
 func sumPeriod(ctx context.Context, tx pgx.Tx, orgID string, start time.Time, length time.Duration) error {
-	type key struct{ dimension, name string }
-	r, sums := reader{selection: selection{orgID: orgID}, Queries: db.New(tx)}, tallies[key]{{}: new(tally)}
-	if err := r.HoldOffErasures(ctx, orgID); err != nil {
+	r, whole, sums := reader{selection: selection{orgID: orgID}, Queries: db.New(tx)}, tallies[sumKey]{{}: new(tally)}, tallies[sumKey]{}
+	if err := r.HoldOffErasures(ctx); err != nil {
 		return err
 	}
 	fromID, beforeID := firstID(start), firstID(start.Add(length))
 	where := r.within("id", fromID, beforeID)
 	where.sql += " AND NOT " + everLost
-	err := eachDecision(ctx, tx, where, dimensions, func(f *fact) error {
-		sums.add(key{}, f.counted(false))
-		for i, dimension := range dimensions {
-			sums.add(key{dimension, f.names[i]}, f.counted(dimension == "model"))
-			if by := slices.Index(dimensions, next[dimension]); by >= 0 {
-				sums.add(key{narrowed(dimension, f.names[i]), f.names[by]}, f.counted(true))
-			}
-		}
+	err := eachDecision(ctx, tx, where, slices.Concat(dimensions, []string{"user_id::text"}), func(f *fact) error {
+		whole.add(sumKey{}, f.counted(false))
+		addByDimension(sums, f)
 		return nil
 	})
-	if err == nil && length == quarter {
-		err = r.AddSpenders(ctx, db.AddSpendersParams{OrgID: orgID, FromID: fromID, BeforeID: beforeID})
-	}
 	if err != nil {
 		return err
 	}
+	// Of replicas that sum a period together, the one that stores the whole stores the rest.
+	if added, err := r.AddSums(ctx, rowsOf(whole, start, length, 0)); err != nil || added == 0 {
+		return err
+	}
+	if _, err := r.AddSums(ctx, rowsOf(sums, start, length, 1)); err != nil || length != quarter {
+		return err
+	}
+	return r.AddSpenders(ctx, db.AddSpendersParams{OrgID: orgID, FromID: fromID, BeforeID: beforeID})
+}
+
+// addByDimension takes a decision whose names are the dimensions' and then its user's id. It keeps apart by user what an erasure would rename.
+func addByDimension(sums tallies[sumKey], f *fact) {
+	userID, email := f.names[len(dimensions)], f.names[slices.Index(dimensions, "email")]
+	add := func(dimension, name string, personal, byModel bool) {
+		key := sumKey{dimension: dimension, name: name}
+		if personal {
+			key.userID, key.email = userID, email
+		}
+		sums.add(key, f.counted(byModel))
+	}
+	for i, dimension := range dimensions {
+		name := f.names[i]
+		personal := dimension == "email" || dimension == "key_id" && name != "" || dimension == "rule" && strings.Contains(name, email)
+		add(dimension, name, personal, dimension == "model")
+		if by := slices.Index(dimensions, next[dimension]); by >= 0 {
+			add(narrowed(dimension, name), f.names[by], personal || dimensions[by] == "email", true)
+		}
+	}
+}
+
+func rowsOf(sums tallies[sumKey], start time.Time, length time.Duration, firstPart int) db.AddSumsParams {
 	rows := db.AddSumsParams{Seconds: secondsOf(length)[0], Start: start}
-	// In one order, so that two replicas cannot deadlock.
-	for _, k := range slices.SortedFunc(maps.Keys(sums), func(a, b key) int {
-		return slices.Compare([]string{a.dimension, a.name}, []string{b.dimension, b.name})
+	// The rows that a report reads together then share pages.
+	for i, k := range slices.SortedFunc(maps.Keys(sums), func(a, b sumKey) int {
+		return cmp.Or(cmp.Compare(a.dimension, b.dimension), cmp.Compare(a.name, b.name))
 	}) {
-		rows.Dimensions, rows.Names = append(rows.Dimensions, k.dimension), append(rows.Names, k.name)
+		rows.Dimensions, rows.Names, rows.Parts = append(rows.Dimensions, k.dimension), append(rows.Names, k.name), append(rows.Parts, int32(firstPart+i))
+		rows.UserIds, rows.Emails = append(rows.UserIds, k.userID), append(rows.Emails, k.email)
 		rows.Costs, rows.Decisions = append(rows.Costs, sums[k].count[cost]), append(rows.Decisions, sums[k].count[decisions])
 		rows.Firsts, rows.Figures = append(rows.Firsts, int64(len(rows.Figures)+1)), sums[k].appendTo(rows.Figures)
 		rows.Lasts = append(rows.Lasts, int64(len(rows.Figures)))
 	}
-	return r.AddSums(ctx, rows)
+	return rows
 }
 
 // cover is runs of periods that lie end to end.

@@ -130,7 +130,7 @@ func eachRow(ctx context.Context, tx pgx.Tx, table, fields string, where clause,
 	for i := range columns {
 		dest = append(dest, &f.names[i])
 	}
-	rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT %s FROM modelrouter.%s WHERE %s", strings.Join(append([]string{fields}, columns...), ", "), table, where.sql), where.args...)
+	rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s", strings.Join(append([]string{fields}, columns...), ", "), table, where.sql), where.args...)
 	_, err := pgx.ForEachRow(rows, dest, func() error {
 		f.time = timeOf(id.Bytes)
 		return use()
@@ -148,7 +148,7 @@ func eachDecision(ctx context.Context, tx pgx.Tx, where clause, columns []string
 		sums    [cacheReadTokens - cost + 1]int64
 	)
 	dest := []any{&f.first, &f.handedOver, &outcome, &free, &latency, &sums[0], &sums[1], &sums[2], &sums[3], &sums[4]}
-	return eachRow(ctx, tx, "decisions", fields, where, columns, &f, dest, func() error {
+	return eachRow(ctx, tx, "modelrouter.decisions", fields, where, columns, &f, dest, func() error {
 		c, isAnswer := f.figures[:counts], outcome == "answered"
 		c[decisions], c[answered], c[failed], c[refused] = 1, count(isAnswer), count(outcome == "failed"), count(outcome == "refused")
 		c[failovers], c[unpriced] = count(f.handedOver), count(isAnswer && free)
@@ -162,10 +162,15 @@ func eachDecision(ctx context.Context, tx pgx.Tx, where clause, columns []string
 	})
 }
 
+// feedback has each turn's outcome as it is now, which may have been settled since the turn was rated.
+const feedback = `(SELECT org_id, user_id, session_id, turn_id, rating, retried, overridden, decision_id, email, project, key_id, model, source, rule, task_type,
+	CASE WHEN outcome IN ('running', 'lost') THEN (SELECT d.outcome FROM modelrouter.decisions d WHERE d.org_id = f.org_id AND d.id = f.decision_id) ELSE outcome END AS outcome
+	FROM modelrouter.feedback f) feedback`
+
 func eachFeedback(ctx context.Context, tx pgx.Tx, where clause, columns []string, use func(*fact) error) error {
 	f, marks := fact{figures: make([]float64, counts)}, [overridden - ratedUp + 1]bool{}
 	dest := []any{&marks[0], &marks[1], &marks[2], &marks[3]}
-	return eachRow(ctx, tx, "feedback", "decision_id, rating = 'up', rating = 'down', retried, overridden", where, columns, &f, dest, func() error {
+	return eachRow(ctx, tx, feedback, "decision_id, rating = 'up', rating = 'down', retried, overridden", where, columns, &f, dest, func() error {
 		for i, mark := range marks {
 			f.figures[ratedUp+i] = count(mark)
 		}
