@@ -27,3 +27,28 @@ func TestAReplacedKeyChecksItsOwnRecordsAndForgesNoLaterOne(t *testing.T) {
 	assert.Equal(t, forged, problems(renewed, leaked, renewed, NewKey("first\nfirst", "chain")))
 	assert.Equal(t, forged, problems(leaked, leaked, leaked, renewed))
 }
+
+func TestAReplacedKeyExcusesNoMissingRecord(t *testing.T) {
+	leaked, renewed := NewKey("first", "chain"), NewKey("first\nsecond", "chain")
+	next := func(key Key, previous Head, event *auditv1.Event) *Record {
+		record, _, err := key.Linker().Next("org", previous, event)
+		require.NoError(t, err)
+		return &record
+	}
+	first := next(leaked, Head{}, &auditv1.Event{Type: "tool.started"})
+	rotated := next(renewed, HeadAt(first), &auditv1.Event{Type: "root_key.rotated"})
+	last := next(renewed, HeadAt(rotated), &auditv1.Event{Type: "tool.started"})
+	problems := func(checkpoint *Record, records ...*Record) []string {
+		verifier := renewed.Verifier(HeadAt(checkpoint))
+		for _, record := range records {
+			verifier.Add(record, nil)
+		}
+		return verifier.Finish()
+	}
+	invented := Head{Seq: last.Seq + 1, Link: "invented"}
+	forged := next(leaked, invented, Expiry(invented, 0))
+	assert.NotEmpty(t, problems(last, forged), "in place of the whole chain")
+	assert.NotEmpty(t, problems(first, first, rotated, forged), "in place of its end")
+	assert.Empty(t, problems(last, next(renewed, HeadAt(last), Expiry(HeadAt(last), 0))))
+	assert.Empty(t, problems(last, first, rotated, last))
+}

@@ -14,6 +14,8 @@ type Verifier struct {
 	linker     *Linker
 	checkpoint Head
 	head       Head
+	// generation is the newest key that the chain has reached.
+	generation int
 	// unexplained is, by session and then user, the missing content that no erasure has accounted for yet.
 	unexplained map[string]map[string]missing
 	// gaps are the runs of missing records that no expiry has accounted for yet.
@@ -65,7 +67,13 @@ func (v *Verifier) gap(first, last int64) {
 
 // Add takes the next record, and the digest of the content that is stored for it now, if any.
 func (v *Verifier) Add(record *Record, contentDigest []byte) {
-	switch {
+	if record.Seq > v.checkpoint.Seq {
+		v.generation = max(v.generation, v.checkpoint.Generation())
+	}
+	switch generation := HeadAt(record).Generation(); {
+	case generation < v.generation:
+		// Not even across a gap, or a replaced key could forge the expiry that excuses it.
+		v.problem("record %d was altered, moved or inserted", record.Seq)
 	case record.Seq > v.head.Seq+1 && len(v.gaps) < maxProblems:
 		v.gaps = append(v.gaps, gap{first: v.head.Seq + 1, next: *record})
 		// If every record had expired, the first one left is the expiry itself.
@@ -87,6 +95,9 @@ func (v *Verifier) Add(record *Record, contentDigest []byte) {
 		v.excuseGap(record)
 	}
 	v.head = HeadAt(record)
+	if generation := v.head.Generation(); generation < len(v.linker.macs) {
+		v.generation = max(v.generation, generation)
+	}
 	if v.head.Seq == v.checkpoint.Seq && v.head != v.checkpoint {
 		v.problem("record %d is not the one that was checkpointed: the chain was cut back, then continued", record.Seq)
 	}
