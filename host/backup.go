@@ -67,12 +67,12 @@ func (k *keeping) readPassphrase() (err error) {
 	return err
 }
 
-// findFolders takes a data directory's own volume, as `ffai up` does, if it is there or wanted.
+// findFolders takes a data directory's own volume, as `ffai up` does, if it is in use or wanted.
 func (k *keeping) findFolders(volumeWanted bool) error {
 	if err := k.resolve(); err != nil {
 		return err
 	}
-	if k.files == "" && k.data != "" && (volumeWanted || exists(k.path(volumeDir))) {
+	if k.files == "" && k.data != "" && (volumeWanted || exists(k.path(volumeDir)) && !exists(k.path(elsewhereFile))) {
 		k.files = k.path(volumeDir)
 	}
 	sandbox, err := sandboxrunner.SettingsFromEnvironment(k.data)

@@ -141,8 +141,17 @@ func (at *installation) rotateRoot(ctx context.Context, conn *pgx.Conn, masterKe
 	if err := requireStopped(ctx, conn); err != nil {
 		return "", err
 	}
-	if outcome, err = at.rotate(ctx, conn, masterKey, finish); err != nil {
+	if outcome, err = at.rotate(ctx, conn, masterKey, at.data == ""); err != nil {
 		return "", err
+	}
+	// A backup holds the operator's key too. It goes before the root, so that no crash leaves it working after root_key.rotated.
+	if at.data == "" {
+		outcome += afterNewRoot + "\n  - give the directory a new FFAI_OPERATOR_KEY before you start it"
+	} else {
+		outcome += "\nThe operator's new token is in " + at.path(operatorKeyFile) + "." + afterNewRoot
+		if err := datadir.Replace(at.path(operatorKeyFile), directory.NewAPIKey()); err != nil {
+			return "", err
+		}
 	}
 	if masterKey, err = at.masterKey(); err != nil {
 		return "", err
@@ -151,7 +160,7 @@ func (at *installation) rotateRoot(ctx context.Context, conn *pgx.Conn, masterKe
 	if err != nil {
 		return "", err
 	}
-	err = pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
+	return outcome, pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
 		// A directory that starts meanwhile waits here, and one that has started is seen.
 		if _, err := tx.Exec(ctx, `LOCK directory.keyring`); err != nil {
 			return err
@@ -168,11 +177,6 @@ func (at *installation) rotateRoot(ctx context.Context, conn *pgx.Conn, masterKe
 		}
 		return directory.RecordEverywhere(ctx, tx, &auditv1.Event{Type: "root_key.rotated"})
 	})
-	// A backup holds the operator's key too.
-	if err != nil || at.data == "" {
-		return outcome + afterNewRoot + "\n  - give the directory a new FFAI_OPERATOR_KEY before you start it", err
-	}
-	return outcome + "\nThe operator's new token is in " + at.path(operatorKeyFile) + "." + afterNewRoot, datadir.Replace(at.path(operatorKeyFile), directory.NewAPIKey())
 }
 
 func requireStopped(ctx context.Context, db directory.Querier) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/ffai/ffai/libs/datadir"
 	"github.com/ffai/ffai/services/sandboxrunner"
@@ -13,6 +14,8 @@ import (
 const (
 	// volumeDir is the volume of a data directory that has it, unless --files names another.
 	volumeDir = "files"
+	// elsewhereFile is there if the last start had another volume, which a backup must not take volumeDir for.
+	elsewhereFile = "files-elsewhere"
 	// starterFile waits in a new data directory until a start gets as far as applying it.
 	starterFile = "starter.yaml"
 )
@@ -32,6 +35,9 @@ func (u *up) planStarter(n *node, dir *datadir.Dir) error {
 	if n.storage.Volume == "" && exists(dir.Path(volumeDir)) {
 		n.storage.Volume = dir.Path(volumeDir)
 	}
+	if err := noteVolume(n.storage.Volume, dir); err != nil {
+		return err
+	}
 	if !u.starter || exists(dir.Path(operatorKeyFile)) {
 		return nil
 	}
@@ -43,6 +49,13 @@ func (u *up) planStarter(n *node, dir *datadir.Dir) error {
 		config += "capabilities: [{name: shell, enabled: true}]\n"
 	}
 	return dir.Write(starterFile, config)
+}
+
+func noteVolume(volume string, dir *datadir.Dir) error {
+	if full, _ := filepath.Abs(volume); volume == "" || full == dir.Path(volumeDir) {
+		return os.RemoveAll(dir.Path(elsewhereFile))
+	}
+	return dir.Write(elsewhereFile, volume+"\n")
 }
 
 func (u *up) applyStarter(ctx context.Context, url, token string, dir *datadir.Dir) error {

@@ -24,6 +24,9 @@ func TestABackupMovesEverythingAndStartsPaused(t *testing.T) {
 	options, volume := withVolume(t)
 	first := deployment.Up(t, options)
 	w := newWorld(t, first)
+	// A volume that the directory once had is not the one in use.
+	require.NoError(t, os.Mkdir(filepath.Join(first.Dir, "files"), 0o700))
+	refused(t, keep(t, nil, "backup", filepath.Join(t.TempDir(), "backup"), "--data", first.Dir), "--files")
 	talk := w.Member.Send("remember 报销").Finish("success").Last().SessionID
 	w.Member.Must("PUT", "/api/files/content?path=plan.txt", "the plan")
 	var asked []deployment.Event
@@ -149,11 +152,12 @@ func TestALeakedRootKeyIsReplaced(t *testing.T) {
 	d := deployment.Up(t, deployment.Options{Args: []string{"--starter"}})
 	w := newWorld(t, d)
 	refused(t, deployment.Run(t, nil, "", "rotate-key", "--root", "--data", d.Dir), "stop all of FFAI")
-	for range 2 {
+	for _, finish := range []string{"--finish=false", "--finish"} {
 		w.Member.Send("before").Finish("success")
-		leaked := d.Operator(t)
+		leaked, masterKey := d.Operator(t), read(t, d.Dir, "master-key")
 		d.Kill(t)
-		must(t, deployment.Run(t, nil, "", "rotate-key", "--root", "--data", d.Dir))
+		must(t, deployment.Run(t, nil, "", "rotate-key", "--root", finish, "--data", d.Dir))
+		assert.NotEqual(t, masterKey, read(t, d.Dir, "master-key"))
 		d.OperatorKey = strings.TrimSpace(read(t, d.Dir, "admin-token"))
 		d.Start(t)
 		assert.NotZero(t, leaked.CLI("", "whoami").Code)
