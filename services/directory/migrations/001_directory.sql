@@ -300,9 +300,7 @@ LANGUAGE sql STABLE AS $$
         SELECT DISTINCT known FROM directory.group_members gm
         JOIN directory.groups g ON g.org_id = gm.org_id AND g.id = gm.group_id,
         unnest(g.name || string_to_array(g.former_names, chr(10))) known
-        WHERE gm.org_id = org AND gm.user_id = member
-            AND (known = g.name OR NOT EXISTS (SELECT FROM directory.groups heir WHERE heir.org_id = org AND heir.name = known))
-        ORDER BY known), coalesce(t.tenure, 0)
+        WHERE gm.org_id = org AND gm.user_id = member ORDER BY known), coalesce(t.tenure, 0)
     FROM directory.members m
     JOIN directory.organizations o ON o.org_id = m.org_id
     LEFT JOIN directory.tenures t ON t.org_id = m.org_id AND t.user_id = m.user_id

@@ -7,7 +7,11 @@ SELECT * FROM directory.groups WHERE org_id = $1 AND id = $2;
 -- name: FindGroup :one
 SELECT * FROM directory.groups WHERE org_id = $1 AND name = $2;
 
+-- A name that passes to this group is no other's former name, even once this one is gone.
 -- name: PutGroup :exec
+WITH taken AS (
+    UPDATE directory.groups g SET former_names = array_to_string(array_remove(string_to_array(g.former_names, chr(10)), $3), chr(10))
+    WHERE g.org_id = $1 AND g.id <> $2 AND $3 = ANY (string_to_array(g.former_names, chr(10))))
 INSERT INTO directory.groups (org_id, id, name, external_id, former_names) VALUES ($1, $2, $3, $4, $5)
 ON CONFLICT (org_id, id) DO UPDATE SET name = excluded.name, external_id = excluded.external_id, former_names = excluded.former_names;
 
