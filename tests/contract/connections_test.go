@@ -131,4 +131,9 @@ func TestAServerBehindEntraIsConnectedWithTheAdminsScopes(t *testing.T) {
 	connect(t, w.Admin)
 	issuer.Expire(false)
 	assert.Equal(t, "ok", listFiles(w.Admin))
+
+	const keeping = `mcpServers: [{name: drive, url: %q, oauth: {clientId: %s, clientSecret: {}, issuer: %q, scopes: ["api://drive/files"]}}]`
+	w.Admin.Apply(fmt.Sprintf(keeping, w.shop.URL, fakeissuer.ClientID, issuer.URL))
+	moved := w.Admin.CLI(fmt.Sprintf(keeping, w.shop.URL+"/other", fakeissuer.ClientID, issuer.URL), "apply", "-f", "-")
+	assert.Contains(t, moved.Stderr, "clientSecret: needs a value", "or users' tokens could be sent elsewhere by one who does not know it")
 }

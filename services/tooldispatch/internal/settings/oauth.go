@@ -57,7 +57,8 @@ func (e *Editor) putOAuth(ctx context.Context, d *draft, req *tooldispatchv1.App
 			return err
 		}
 		var bound Server
-		if old != nil && old.OAuth != nil {
+		// The secret gets tokens that go to the URL, and an issuer that takes no resource cannot tell that it has changed.
+		if old != nil && old.OAuth != nil && old.URL == next.URL {
 			bound.URL, bound.Secrets = old.OAuth.Issuer, old.OAuth.ClientSecret
 		}
 		next.OAuth.ClientSecret = make([]Secret, 1)
