@@ -110,7 +110,7 @@ func TestTwoThousandToolsCostLittleAndAreFound(t *testing.T) {
 	assert.Less(t, len(definitions), 3*5000, "a token is three bytes or more")
 	assert.Contains(t, definitions, "zendesk, zoom.", "the model is told which servers there are")
 
-	// These are the figures in docs/tools.md. The slack is for near ties, which a new core tool can turn.
+	// These are the figures in docs/benchmarks.md. The slack is for near ties, which a new core tool can turn.
 	const slack = 2
 	for set, documented := range map[string]int{
 		"requests-tuning": 97, "requests-held-out": 100, "paraphrases-tuning": 155, "paraphrases-held-out": 93, "paraphrases-later": 50,

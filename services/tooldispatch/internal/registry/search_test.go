@@ -22,7 +22,7 @@ func TestOwnToolsAreFoundByEverydayWords(t *testing.T) {
 		conns[owner] = new(grpc.ClientConn)
 	}
 	catalog := newCatalog(new(settings.Settings), nil, OwnServices(conns))
-	// These are the figures in docs/tools.md, less some slack for the near ties that a new tool can turn.
+	// These are the figures in docs/benchmarks.md, less some slack for the near ties that a new tool can turn.
 	const slack = 2
 	for set, documented := range map[string]int{"tuning": 46, "held-out": 39} {
 		content, err := os.ReadFile("testdata/own-" + set + ".tsv")
