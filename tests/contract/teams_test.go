@@ -118,10 +118,13 @@ func checkEmail(t *testing.T, w *chatWorld, teams *faketeams.Teams, withObjectID
 		c.await(reply)
 		return c
 	}
+	auditor := "auditing@" + w.Name + ".example"
+	newSCIM(w.Org).expect(201, "POST", "/Users", object{"schemas": []string{"urn:ietf:params:scim:schemas:core:2.0:User"}, "userName": auditor})
+	shared["up"]().Operator(t).Apply("organizations: [{name: " + w.Name + ", allowedHosts: [127.0.0.1], members: [{email: " + auditor + ", role: auditor}]}]")
 	const stranger = "I don't know you yet"
 	for _, profile := range []object{
 		{"email": email}, {"userPrincipalName": email, "userRole": "guest"}, {"userPrincipalName": email, "tenantId": teams.AppID},
-		{"userPrincipalName": w.Member.Email}, {"userPrincipalName": withObjectID.Email},
+		{"userPrincipalName": w.Member.Email}, {"userPrincipalName": withObjectID.Email}, {"userPrincipalName": auditor},
 	} {
 		hello(profile, stranger)
 	}
@@ -149,7 +152,11 @@ func TestTeamsKnowsAndReachesPeopleThroughTheDirectory(t *testing.T) {
 	checkPersonalKnowledge(t, away)
 	checkPausedUser(t, standIn)
 	unmet, _ := provisioned(t, w, newSCIM(w.Org), "unmet")
-	checkStopButton(t, teams, checkEmail(t, w, teams, unmet))
+	byEmail := checkEmail(t, w, teams, unmet)
+	checkStopButton(t, teams, byEmail)
+	byEmail.Must("DELETE", "/api/pairings/bot", nil)
+	byEmail.say("hello again")
+	byEmail.await("I don't know you yet")
 
 	w.Admin.Apply("employees: [{name: clerk}]\nplanning: {leader: nexus}\n" + w.entry(object{"planner": true}))
 	sender.say("ask the clerk to count the washers")

@@ -66,10 +66,10 @@ CREATE TABLE inbox.pairings (
     org_id  uuid    NOT NULL,
     channel text    NOT NULL,
     user_id uuid    NOT NULL,
-    -- The platform's id and name for them. A row with no sender only says that the channel is muted.
+    -- The platform's id and name for them. A row with no sender says that the channel is muted, or the pairing ended.
     sender  text,
     account text    NOT NULL DEFAULT '',
-    -- 'code', 'directory' or 'email'.
+    -- 'code', 'directory', 'email', or 'ended' by the member.
     by      text    NOT NULL DEFAULT '',
     -- A pairing by code holds only in the tenure in which it was made.
     tenure  integer NOT NULL DEFAULT 0,

@@ -21,7 +21,9 @@ INSERT INTO inbox.pairings (org_id, channel, user_id, muted) SELECT c.org_id, c.
 ON CONFLICT (org_id, user_id, channel) DO UPDATE SET muted = excluded.muted;
 
 -- name: DeletePairing :execrows
-DELETE FROM inbox.pairings WHERE org_id = $1 AND channel = $2 AND user_id = $3 AND sender IS NOT NULL;
+-- The row stays, or the account's next message would pair it again by its email.
+UPDATE inbox.pairings SET sender = NULL, account = '', by = 'ended', chat = '', address = '', muted = false, seen_at = NULL
+WHERE org_id = $1 AND channel = $2 AND user_id = $3 AND sender IS NOT NULL;
 
 -- name: ListPairings :many
 SELECT c.name, c.platform, coalesce(p.by, '')::text AS by, coalesce(p.account, '')::text AS account, coalesce(p.tenure, 0)::integer AS tenure, coalesce(p.muted, false)::boolean AS muted

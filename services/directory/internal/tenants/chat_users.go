@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"google.golang.org/grpc/codes"
 
+	"github.com/ffai/ffai/libs/identity"
 	directoryv1 "github.com/ffai/ffai/proto/ffai/directory/v1"
 	"github.com/ffai/ffai/services/directory/internal/db"
 	"github.com/ffai/ffai/services/directory/internal/roster"
@@ -35,10 +36,14 @@ func (c ChatUsers) FindChatUser(ctx context.Context, req *directoryv1.FindChatUs
 	if err == nil {
 		rights, err = queries.GetRights(ctx, db.GetRightsParams{OrgID: req.GetOrgId(), UserID: found.UserID})
 	}
+	user := principal(req.GetOrgId(), found.UserID, "", rights)
+	if req.GetEmail() != "" && user.Can(identity.AuditContent) {
+		// An admin chooses the tenant that vouches for an address.
+		err = pgx.ErrNoRows
+	}
 	if err != nil {
 		return nil, roster.OrMissing(err, codes.NotFound, "no active member is known by that id")
 	}
-	user := principal(req.GetOrgId(), found.UserID, "", rights)
 	resp := &directoryv1.FindChatUserResponse{UserId: user.UserID, Email: user.Email, Permissions: user.Permissions, Tenure: user.Tenure}
 	if hasObjectID {
 		resp.ObjectId = found.ObjectID

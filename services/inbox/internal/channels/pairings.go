@@ -28,6 +28,9 @@ const (
 	ByEmail     = "email"
 )
 
+// Ended marks a pairing that its member undid. No email then stands for them on that channel.
+const Ended = "ended"
+
 const codeLife = 10 * time.Minute
 
 // lookalikes lets a code be typed as it was read. Base 32 has none of these digits.
@@ -50,7 +53,7 @@ func (p *Pairings) ListPairings(ctx context.Context, _ *pb.ListPairingsRequest) 
 	scope, resp := store.ScopeOf(ctx), new(pb.ListPairingsResponse)
 	rows, err := db.New(p.DB.As(scope)).ListPairings(ctx, db.ListPairingsParams(scope))
 	for _, row := range rows {
-		if row.By != ByDirectory && row.Tenure != identity.From(ctx).Tenure {
+		if row.By == Ended || row.By != ByDirectory && row.Tenure != identity.From(ctx).Tenure {
 			row.By, row.Account = "", ""
 		}
 		resp.Pairings = append(resp.Pairings, &pb.Pairing{Channel: row.Name, Platform: row.Platform, By: row.By, Account: row.Account, Muted: row.Muted})

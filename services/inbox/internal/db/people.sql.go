@@ -93,7 +93,8 @@ func (q *Queries) DeleteConversation(ctx context.Context, arg DeleteConversation
 }
 
 const deletePairing = `-- name: DeletePairing :execrows
-DELETE FROM inbox.pairings WHERE org_id = $1 AND channel = $2 AND user_id = $3 AND sender IS NOT NULL
+UPDATE inbox.pairings SET sender = NULL, account = '', by = 'ended', chat = '', address = '', muted = false, seen_at = NULL
+WHERE org_id = $1 AND channel = $2 AND user_id = $3 AND sender IS NOT NULL
 `
 
 type DeletePairingParams struct {
@@ -102,6 +103,7 @@ type DeletePairingParams struct {
 	UserID  string
 }
 
+// The row stays, or the account's next message would pair it again by its email.
 func (q *Queries) DeletePairing(ctx context.Context, arg DeletePairingParams) (int64, error) {
 	result, err := q.db.Exec(ctx, deletePairing, arg.OrgID, arg.Channel, arg.UserID)
 	if err != nil {

@@ -122,7 +122,7 @@ func (s *step) byEmail(ctx context.Context, in *input) (*person, error) {
 		return nil, err
 	}
 	other, err := optional(s.queries.PairingOfUser(ctx, db.PairingOfUserParams{OrgID: s.OrgID, Channel: s.Channel, UserID: member.GetUserId()}))
-	if err != nil || other != nil && other.Sender.Valid && other.Sender.String != in.Sender {
+	if err != nil || other != nil && (other.By == channels.Ended || other.Sender.Valid && other.Sender.String != in.Sender) {
 		return nil, err
 	}
 	return member, nil

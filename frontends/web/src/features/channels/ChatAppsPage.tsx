@@ -44,7 +44,7 @@ export default function ChatAppsPage() {
               },
             ]}
             actions={({ channel = "", by }) =>
-              by === "code" && (
+              (by === "code" || by === "email") && (
                 <RowButton danger onClick={() => change.run(() => api.delete(path`/api/pairings/${channel}`))}>
                   {t.unpair}
                 </RowButton>
