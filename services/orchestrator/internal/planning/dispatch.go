@@ -161,7 +161,7 @@ func (s *service) approve(ctx context.Context, e *edit, r *request, approver wor
 	}
 	approver.Ceiling = slices.DeleteFunc(slices.Clone(approver.Ceiling), func(p string) bool { return !slices.Contains(r.Ceiling, p) })
 	e.record(r, "plan.approved", nil)
-	if err := s.dispatch(ctx, e, r, approver); err != nil || r.State != dispatched {
+	if err := s.dispatch(ctx, e, r, approver.Continuing(r.Ceiling)); err != nil || r.State != dispatched {
 		return err
 	}
 	e.notices = append(e.notices, outbox.Settle(r.UserID, r.noticeKey(), outbox.Allowed))

@@ -274,3 +274,13 @@ func TestALeaderIsToldNothingPrivateInAGroupsConversationAndKeepsNothingErased(t
 	_, kept = homes.Load(conversation)
 	assert.False(t, kept)
 }
+
+func TestAGroupsPlanStaysLimitedWhenItIsApprovedElsewhere(t *testing.T) {
+	w := newWorld(t, &pb.PlanningSettings{}, func(context.Context, asked) (string, error) { return toClerk, nil })
+	r := w.ask("quince")
+	w.sql(`UPDATE orchestrator.requests SET ceiling = ceiling || $1::text`, identity.Overheard)
+	require.Zero(t, w.tasks())
+	_, err := w.decide(r, "approve")
+	require.NoError(t, err)
+	assert.Equal(t, 1, w.sql(`SELECT count(*) FROM orchestrator.tasks WHERE $1 = ANY (ceiling)`, identity.Overheard))
+}
