@@ -83,6 +83,13 @@ func TestSignOnWithAnIdentityProvider(t *testing.T) {
 		session := signedIn(c.browser, finishOIDC, mine)
 		c.browser.Refused(401, "invalid_grant", "POST", finishOIDC, mine)
 
+		ada := me(session)["userId"]
+		remove := func() { c.Admin.Must("DELETE", "/api/config/directory/members/ada@acme.example", nil) }
+		remove()
+		assert.NotEqual(t, ada, me(c.admits("eve", verified("ada@acme.example")))["userId"], "an address proves nothing")
+		remove()
+		assert.Equal(t, ada, me(c.admits("ada", verified("ada@acme.example")))["userId"], "a subject does")
+
 		config := c.Admin.CLI("", "get", "config").Stdout
 		assert.NotContains(t, c.Admin.Apply(config).Stdout, "updated")
 		moved := c.Admin.CLI(strings.Replace(config, c.Issuer, "https://elsewhere.example", 1), "apply", "-f", "-")

@@ -56,7 +56,7 @@ func signedTokenOf(t *testing.T, d *deployment.Deployment, u *deployment.User) (
 	return func() bool { return status.Code(use()) == codes.Unauthenticated }
 }
 
-func TestSignOnRemovalEndsTokensStreamsGrantsAndTurns(t *testing.T) {
+func TestSignOnDeactivationEndsAccessAndRemovalTheAccount(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *deployment.Deployment) {
 		w := newWorld(t, d, setup{script: obedient, reads: []fakemcp.Tool{make(gate).tool("slow")}, guarded: tools("refund", "order")})
 		allowForever := func(u *deployment.User) {
@@ -74,12 +74,13 @@ func TestSignOnRemovalEndsTokensStreamsGrantsAndTurns(t *testing.T) {
 
 		tokenEnded := signedTokenOf(t, d, w.Member)
 
-		w.Admin.Must("DELETE", "/api/config/directory/members/"+w.Member.Email, nil)
+		scim, account := scimClient{w.Admin}, "/Users/"+me(w.Member)["userId"].(string)
+		scim.patch(200, account, `{"op":"replace","value":{"active":false}}`)
 		removed := time.Now()
 		requireSignedOut(w.Member)
 		watcher()
 		deployment.Eventually(t, "the token to end", tokenEnded)
-		w.Admin.Must("POST", "/api/config/directory", object{"members": []object{{"email": w.Member.Email}}})
+		scim.patch(200, account, `{"op":"replace","value":{"active":true}}`)
 		back := keyFor(w.Admin, w.Member.Email)
 		for _, session := range []string{waiting, running} {
 			assert.Equal(t, "cancelled", back.Watch(session, 0).Until("result").Subtype)
@@ -89,6 +90,14 @@ func TestSignOnRemovalEndsTokensStreamsGrantsAndTurns(t *testing.T) {
 		back.Send(in(granted, "do refund {}")).Until("permission_request")
 		assert.Empty(t, back.Must("GET", "/api/grants", nil)["grants"])
 		allowForever(back)
+
+		w.Admin.Must("DELETE", "/api/config/directory/members/"+w.Member.Email, nil)
+		requireSignedOut(back)
+		added := w.Admin.Apply("members: [{email: " + w.Member.Email + "}]")
+		assert.Contains(t, added.Stdout+added.Stderr, w.Member.Email+".removed-1.invalid")
+		newcomer := keyFor(w.Admin, w.Member.Email)
+		newcomer.Refused(404, "session", "GET", sessionPath(granted), nil)
+		assert.Empty(t, newcomer.Must("GET", "/api/grants", nil)["grants"])
 	})
 }
 

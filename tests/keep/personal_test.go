@@ -156,7 +156,32 @@ func TestOnePersonIsExportedAndErased(t *testing.T) {
 			w.Admin.Send("still here").Finish("success")
 
 			assert.Contains(t, must(t, erase(w.Admin, leaver.Email)), "Erased.", "a removed member, again")
-			must(t, w.Admin.CLI("", "invite", leaver.Email))
+			if name == "mesh" {
+				return
+			}
+			nextHolder := func() *deployment.User {
+				must(t, w.Admin.CLI("", "invite", leaver.Email))
+				next := *leaver
+				next.Key = w.Admin.Must("POST", "/api/keys", object{"user": leaver.Email})["key"].(string)
+				return &next
+			}
+			second := nextHolder()
+			w.Admin.Apply(fmt.Sprintf("projects: [{name: Diary, owner: %s}]", leaver.Email))
+			second.Send("tapirsaid").Finish("success")
+			must(t, second.CLI("", "memory", "add", "plan", "sharedwords", "--scope", "project", "--target", "Diary"))
+			request := second.Must("POST", "/api/approvals", object{"title": "Leave", "approvers": []string{w.Admin.Email}})["approval"].(object)["id"].(string)
+			must(t, second.CLI("", "approvals", "comment", request, "tapircommented"))
+			assert.Contains(t, export(t, second), "sharedwords")
+			must(t, w.Admin.CLI("", "delete", "member", leaver.Email))
+
+			third := nextHolder()
+			third.Send("quaggasaid").Finish("success")
+			assert.NotRegexp(t, "tapir|sharedwords|Diary", export(t, third))
+			must(t, erase(w.Admin, leaver.Email+".removed-1.invalid"))
+			assert.Empty(t, tablesWith(t, d, "tapir"))
+			assert.NotContains(t, tablesWith(t, d, leaver.Email), "workspace.memories")
+			assert.Contains(t, export(t, third), "quaggasaid")
+			verify(t, d)
 		})
 	}
 }

@@ -1,6 +1,3 @@
--- name: WasMember :one
-SELECT EXISTS (SELECT FROM directory.tenures WHERE org_id = $1 AND user_id = $2);
-
 -- name: StartErasure :one
 INSERT INTO directory.erasures (org_id, id, user_id, email) VALUES ($1, $2, $3, $4) RETURNING *;
 

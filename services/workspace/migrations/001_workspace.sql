@@ -65,6 +65,8 @@ CREATE TABLE workspace.memory_versions (
     author      text NOT NULL,
     source      text NOT NULL,
     create_time timestamptz NOT NULL,
+    -- The author's email may pass to somebody else.
+    author_id   uuid DEFAULT platform.user_id(),
     PRIMARY KEY (org_id, memory_id, version),
     FOREIGN KEY (org_id, memory_id) REFERENCES workspace.memories ON DELETE CASCADE
 );

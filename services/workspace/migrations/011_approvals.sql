@@ -62,6 +62,8 @@ CREATE TABLE workspace.approval_events (
     seq         bigint  GENERATED ALWAYS AS IDENTITY,
     kind        text    NOT NULL,
     actor       text    NOT NULL,
+    -- The actor's email may pass to somebody else.
+    actor_id    text    NOT NULL,
     person      text    NOT NULL,
     comment     text    NOT NULL,
     by_agent    boolean NOT NULL,

@@ -8,9 +8,9 @@ SELECT platform.personal('workspace.erased_sessions', 'user_id = $1', 'DELETE');
 SELECT platform.personal('workspace.proposals', 'user_id = $1', 'DELETE', 'shelf, name, category, description, body, forget, state, create_time');
 SELECT platform.personal('workspace.memory_terms', 'user_id = $1', 'DELETE');
 SELECT platform.personal('workspace.memory_versions', 'user_id = $1', 'DELETE');
-SELECT platform.personal('workspace.memory_versions', 'author = $2', 'author = $4', 'memory_id, version, category, description, body, source, create_time');
+SELECT platform.personal('workspace.memory_versions', 'author_id = $1', 'author_id = $3, author = $4', 'memory_id, version, category, description, body, source, create_time');
 SELECT platform.personal('workspace.memories', 'user_id = $1', 'DELETE', 'id, shelf, session, name, category, description, body, update_time');
-SELECT platform.personal('workspace.memories', 'author = $2', 'author = $4');
+SELECT platform.personal('workspace.memories', '(id, version) IN (SELECT memory_id, version FROM workspace.memory_versions WHERE org_id = platform.org_id() AND author = $4)', 'author = $4');
 
 SELECT platform.personal('workspace.work_items', '$1 IN (creator_id, assignee_id)',
     'creator = CASE creator_id WHEN $1 THEN $4 ELSE creator END, creator_id = CASE creator_id WHEN $1 THEN $3 ELSE creator_id END,
@@ -20,7 +20,7 @@ SELECT platform.personal('workspace.work_items', '$1 IN (creator_id, assignee_id
 -- A request keeps its form, steps, decisions and times. Its requester's words and files go, and it is withdrawn if it is pending.
 SELECT platform.personal('workspace.approval_files', 'approval_id IN (SELECT id FROM workspace.approvals WHERE requester_id = $1)', 'DELETE',
     files => 'SELECT approval_id || ''/'' || number, data FROM workspace.approval_files JOIN workspace.approvals a ON a.id = approval_id WHERE requester_id = $1');
-SELECT platform.personal('workspace.approval_events', 'actor = $2', 'actor = $4, comment = ''''', 'approval_id, kind, person, comment, by_agent, time');
+SELECT platform.personal('workspace.approval_events', 'actor_id = $1::text', 'actor_id = $3, actor = $4, comment = ''''', 'approval_id, kind, person, comment, by_agent, time');
 SELECT platform.personal('workspace.approval_events', 'person = $2', 'person = $4');
 SELECT platform.personal('workspace.approvals', 'requester_id = $1 AND state = ''pending''',
     $$state = 'withdrawn', flow = flow || '{"state": "withdrawn", "wait": {}}', holder_id = '00000000-0000-0000-0000-000000000000', vacant = false, update_time = now()$$);

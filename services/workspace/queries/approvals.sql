@@ -66,7 +66,7 @@ SELECT EXISTS (SELECT FROM workspace.approval_parties p WHERE p.org_id = @org_id
         WHERE b.org_id = @org_id AND b.stand_in_id = @user_id AND b.start_time <= now() AND now() < b.end_time)::uuid[] AS stands_in_for;
 
 -- name: AddApprovalEvent :exec
-INSERT INTO workspace.approval_events (org_id, approval_id, kind, actor, person, comment, by_agent, time) VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
+INSERT INTO workspace.approval_events (org_id, approval_id, kind, actor, actor_id, person, comment, by_agent, time) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 
 -- name: ListApprovalEvents :many
 SELECT kind, actor, person, comment, by_agent, time FROM workspace.approval_events WHERE org_id = $1 AND approval_id = $2 ORDER BY seq;

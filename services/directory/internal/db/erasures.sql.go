@@ -165,19 +165,3 @@ func (q *Queries) UnfinishedErasure(ctx context.Context, arg UnfinishedErasurePa
 	)
 	return i, err
 }
-
-const wasMember = `-- name: WasMember :one
-SELECT EXISTS (SELECT FROM directory.tenures WHERE org_id = $1 AND user_id = $2)
-`
-
-type WasMemberParams struct {
-	OrgID  string
-	UserID string
-}
-
-func (q *Queries) WasMember(ctx context.Context, arg WasMemberParams) (bool, error) {
-	row := q.db.QueryRow(ctx, wasMember, arg.OrgID, arg.UserID)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
-}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -63,7 +62,7 @@ func IsService(email string) bool {
 	return strings.HasSuffix(email, ServiceSuffix)
 }
 
-// UserID is the same for one address in every organisation, with no table that tenants share.
+// UserID is the same for an address's first holder in every organisation, with no table that tenants share.
 func UserID(email string) string {
 	return uuid.NewSHA1(uuid.NameSpaceURL, []byte("mailto:"+email)).String()
 }
@@ -79,18 +78,14 @@ func (e *Edit) Find(ctx context.Context, email string) (Member, error) {
 	return member, OrMissing(err, codes.NotFound, "%q is not a member of the organisation %q", email, e.Org.Name)
 }
 
-// FindOrNew returns a member as they are, with no role if they are new.
+// FindOrNew returns a member as they are, with no role and an id that nobody has had if they are new.
 func (e *Edit) FindOrNew(ctx context.Context, email string) (Member, error) {
 	member, err := e.Find(ctx, email)
 	if status.Code(err) != codes.NotFound {
 		return member, err
 	}
-	member = Member{OrgID: e.Org.OrgID, UserID: UserID(email), Email: email, Active: true}
-	if _, err = e.GetMember(ctx, db.GetMemberParams{OrgID: member.OrgID, UserID: member.UserID}); errors.Is(err, pgx.ErrNoRows) {
-		return member, nil
-	}
-	// Somebody who once had this email keeps its id, and their conversations.
-	member.UserID = uuid.NewString()
+	member = Member{OrgID: e.Org.OrgID, Email: email, Active: true}
+	member.UserID, _, err = e.userIDs(ctx, email)
 	return member, err
 }
 
@@ -108,8 +103,12 @@ func (e *Edit) Save(ctx context.Context, old, next Member) (*configv1.Change, er
 	if old == next {
 		return change, nil
 	}
+	var err error
 	if old.Role == "" || old.Email != next.Email {
 		if err := e.checkNotBeingErased(ctx, next); err != nil {
+			return nil, err
+		}
+		if change.Warnings, err = e.claimAddress(ctx, next); err != nil {
 			return nil, err
 		}
 	}
@@ -129,11 +128,10 @@ func (e *Edit) Save(ctx context.Context, old, next Member) (*configv1.Change, er
 	}
 	change.Action = string(action)
 	e.Record(entry.Event("member", action, next.Email, attributes))
-	var err error
 	switch {
 	case action == entry.Create:
 	case Audits(e.Roles[next.Role]) && !Audits(e.Roles[old.Role]):
-		change.Warnings, err = []string{BecomesAuditor(next)}, e.EndCredentials(ctx, old)
+		change.Warnings, err = append(change.Warnings, BecomesAuditor(next)), e.EndCredentials(ctx, old)
 	case old.Active && !next.Active:
 		err = e.endAccess(ctx, old)
 	}
@@ -154,6 +152,9 @@ func (e *Edit) Remove(ctx context.Context, member Member) error {
 		return status.Error(codes.FailedPrecondition, ErrOperatorStays.Error())
 	}
 	if err := e.endAccess(ctx, member); err != nil {
+		return err
+	}
+	if err := e.KeepFormerMember(ctx, db.KeepFormerMemberParams{OrgID: member.OrgID, UserID: member.UserID, Email: member.Email}); err != nil {
 		return err
 	}
 	e.Record(entry.Event("member", entry.Delete, member.Email, map[string]string{"role": member.Role}))

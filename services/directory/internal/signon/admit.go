@@ -107,6 +107,9 @@ func (a *admission) findByEmail(ctx context.Context) (roster.Member, error) {
 	if err != nil {
 		return member, err
 	}
+	if member.Role == "" {
+		return a.Returning(ctx, member, a.provider.GetIssuer(), a.person.Subject)
+	}
 	taken, err := a.HasIdentity(ctx, db.HasIdentityParams{OrgID: member.OrgID, UserID: member.UserID, Issuer: a.provider.GetIssuer()})
 	if taken {
 		return member, refuse("%s belongs to another account of this identity provider: ask an admin", member.Email)

@@ -37,19 +37,6 @@ func erasureOf(row db.DirectoryErasure) *pb.Erasure {
 	}
 }
 
-// presentOrFormer has no role if they have been removed.
-func presentOrFormer(ctx context.Context, e *roster.Edit, email string) (roster.Member, error) {
-	member, err := e.FindOrNew(ctx, roster.NormalEmail(email))
-	if err != nil || member.Role != "" {
-		return member, err
-	}
-	known, err := e.WasMember(ctx, db.WasMemberParams{OrgID: member.OrgID, UserID: member.UserID})
-	if err == nil && !known {
-		err = status.Errorf(codes.NotFound, "%q is not a present or removed member of the organisation %q", member.Email, e.Org.Name)
-	}
-	return member, err
-}
-
 // EraseMember implements ErasureService.
 func (s Erasures) EraseMember(ctx context.Context, req *pb.EraseMemberRequest) (*pb.EraseMemberResponse, error) {
 	if strings.TrimSpace(req.GetReason()) == "" {
@@ -57,7 +44,7 @@ func (s Erasures) EraseMember(ctx context.Context, req *pb.EraseMemberRequest) (
 	}
 	var row db.DirectoryErasure
 	err := s.Tenants.EditAsCaller(ctx, "", func(e *roster.Edit) error {
-		member, err := presentOrFormer(ctx, e, req.GetEmail())
+		member, err := e.FindPresentOrFormer(ctx, roster.NormalEmail(req.GetEmail()))
 		if err != nil {
 			return err
 		}
@@ -150,7 +137,7 @@ func (s Erasures) AuthorizeExport(ctx context.Context, req *pb.AuthorizeExportRe
 	}
 	resp := new(pb.AuthorizeExportResponse)
 	return resp, s.Tenants.EditAsCaller(ctx, "", func(e *roster.Edit) error {
-		member, err := presentOrFormer(ctx, e, email)
+		member, err := e.FindPresentOrFormer(ctx, email)
 		if err != nil {
 			return err
 		}

@@ -142,7 +142,7 @@ func (s *Server) record(ctx context.Context, tx pgx.Tx, r *request) error {
 	for _, h := range r.happened {
 		byAgent := h.Actor.ID != "" && viaAgent(ctx)
 		err := queries.AddApprovalEvent(ctx, db.AddApprovalEventParams{
-			OrgID: r.row.OrgID, ApprovalID: r.row.ID, Kind: h.Kind, Actor: h.Actor.Email, Person: h.Person.Email, Comment: h.comment, ByAgent: byAgent, Time: r.now,
+			OrgID: r.row.OrgID, ApprovalID: r.row.ID, Kind: h.Kind, Actor: h.Actor.Email, ActorID: h.Actor.ID, Person: h.Person.Email, Comment: h.comment, ByAgent: byAgent, Time: r.now,
 		})
 		if err != nil {
 			return err

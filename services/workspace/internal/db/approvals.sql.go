@@ -11,7 +11,7 @@ import (
 )
 
 const addApprovalEvent = `-- name: AddApprovalEvent :exec
-INSERT INTO workspace.approval_events (org_id, approval_id, kind, actor, person, comment, by_agent, time) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO workspace.approval_events (org_id, approval_id, kind, actor, actor_id, person, comment, by_agent, time) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 `
 
 type AddApprovalEventParams struct {
@@ -19,6 +19,7 @@ type AddApprovalEventParams struct {
 	ApprovalID string
 	Kind       string
 	Actor      string
+	ActorID    string
 	Person     string
 	Comment    string
 	ByAgent    bool
@@ -31,6 +32,7 @@ func (q *Queries) AddApprovalEvent(ctx context.Context, arg AddApprovalEventPara
 		arg.ApprovalID,
 		arg.Kind,
 		arg.Actor,
+		arg.ActorID,
 		arg.Person,
 		arg.Comment,
 		arg.ByAgent,

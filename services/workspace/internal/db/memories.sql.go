@@ -259,7 +259,7 @@ func (q *Queries) ListMemories(ctx context.Context, arg ListMemoriesParams) ([]W
 }
 
 const listVersions = `-- name: ListVersions :many
-SELECT org_id, memory_id, version, user_id, category, description, body, author, source, create_time FROM workspace.memory_versions WHERE org_id = $1 AND memory_id = $2 ORDER BY version DESC
+SELECT org_id, memory_id, version, user_id, category, description, body, author, source, create_time, author_id FROM workspace.memory_versions WHERE org_id = $1 AND memory_id = $2 ORDER BY version DESC
 `
 
 type ListVersionsParams struct {
@@ -287,6 +287,7 @@ func (q *Queries) ListVersions(ctx context.Context, arg ListVersionsParams) ([]W
 			&i.Author,
 			&i.Source,
 			&i.CreateTime,
+			&i.AuthorID,
 		); err != nil {
 			return nil, err
 		}

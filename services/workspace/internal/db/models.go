@@ -92,6 +92,7 @@ type WorkspaceMemoryVersion struct {
 	Author      string
 	Source      string
 	CreateTime  time.Time
+	AuthorID    *string
 }
 
 type WorkspaceOrganization struct {
