@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -49,5 +50,8 @@ func (n *node) buildSandboxRunner(people directoryv1.DirectoryServiceClient, log
 		return nil, err
 	}
 	files := storagev1.NewConversationFileServiceClient(n.conn("sandboxrunner", "storage"))
-	return sandboxrunner.New(sandboxrunner.Config{Directory: people, Files: files, Sandbox: settings, WebApp: gateway.WebApp(os.Getenv("FFAI_WEB_DIR")), Log: log})
+	return sandboxrunner.New(sandboxrunner.Config{
+		Directory: people, Files: files, Sandbox: settings, WebApp: gateway.WebApp(os.Getenv("FFAI_WEB_DIR")), Log: log,
+		Hidden: filepath.SplitList(os.Getenv("FFAI_STDIO_HIDE")),
+	})
 }

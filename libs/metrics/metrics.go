@@ -65,6 +65,7 @@ var (
 // The audit trail.
 var (
 	AuditRecords = counters("ffai_audit_records_total", "Records added to the chains.").WithLabelValues()
+	AuditOverdue = gauges("ffai_audit_overdue_chains", "Chains that keep records well past their retention, counted daily.").WithLabelValues()
 	AuditDone    = gauges("ffai_audit_last_success_timestamp_seconds", "When the outbox was last emptied, or the checkpoints written.", "task")
 )
 

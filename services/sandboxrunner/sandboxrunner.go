@@ -40,6 +40,8 @@ type Config struct {
 	Log       *slog.Logger
 	// WebApp has the page on which displays are drawn.
 	WebApp http.Handler
+	// Hidden is the files and folders that stdio MCP servers must not read.
+	Hidden []string
 }
 
 // Service is the sandbox runner.
@@ -60,7 +62,7 @@ func New(config Config) (*Service, error) {
 	guard, err := egress.NewGuard(config.Directory)
 	sandboxes := runs.NewServer(config.Sandbox)
 	sandboxes.Files, sandboxes.Guard, sandboxes.Log = config.Files, guard, config.Log
-	return &Service{server: process.NewServer(config.Log), sandboxes: sandboxes, machine: newMachine(config.Sandbox.Workspaces), workers: runs.NewWorkers(sandboxes), browsers: sandboxes.Browsers(config.WebApp), git: repos.NewServer(config.Sandbox.Repositories(), guard)}, err
+	return &Service{server: process.NewServer(config.Log, config.Hidden), sandboxes: sandboxes, machine: newMachine(config.Sandbox.Workspaces), workers: runs.NewWorkers(sandboxes), browsers: sandboxes.Browsers(config.WebApp), git: repos.NewServer(config.Sandbox.Repositories(), guard)}, err
 }
 
 // Register adds the service's contracts to a server.

@@ -31,9 +31,9 @@ func shell(script string) *pb.Start {
 	return &pb.Start{Command: "sh", Args: []string{"-c", script}}
 }
 
-func start(ctx context.Context, t *testing.T, caller string, spec *pb.Start) (stream, *sandboxrunner.Service) {
+func start(ctx context.Context, t *testing.T, caller string, spec *pb.Start, hidden ...string) (stream, *sandboxrunner.Service) {
 	log := slog.New(slog.DiscardHandler)
-	service, err := sandboxrunner.New(sandboxrunner.Config{Log: log})
+	service, err := sandboxrunner.New(sandboxrunner.Config{Log: log, Hidden: hidden})
 	require.NoError(t, err)
 	server := rpc.NewServer(rpc.ServerConfig{Log: log})
 	service.Register(server)
@@ -43,8 +43,8 @@ func start(ctx context.Context, t *testing.T, caller string, spec *pb.Start) (st
 	return s, service
 }
 
-func run(t *testing.T, spec *pb.Start, input string) (output string, exited *pb.Exited, err error) {
-	s, _ := start(t.Context(), t, "tooldispatch", spec)
+func run(t *testing.T, spec *pb.Start, input string, hidden ...string) (output string, exited *pb.Exited, err error) {
+	s, _ := start(t.Context(), t, "tooldispatch", spec, hidden...)
 	_ = s.Send(&pb.RunProcessRequest{Event: &pb.RunProcessRequest_Stdin{Stdin: []byte(input)}})
 	require.NoError(t, s.CloseSend())
 	for exited == nil && err == nil {

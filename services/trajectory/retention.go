@@ -9,10 +9,15 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ffai/ffai/libs/beat"
+	"github.com/ffai/ffai/libs/metrics"
 	"github.com/ffai/ffai/libs/personal"
 )
 
-const expireEvery = 24 * time.Hour
+const (
+	expireEvery = 24 * time.Hour
+	// expiryGrace is a day for the release, a day for the deletion and one to spare.
+	expiryGrace = 3 * expireEvery
+)
 
 // grantRetention gives the role ffai_retention, if there is one, its single privilege.
 func grantRetention(ctx context.Context, ownerURL string) error {
@@ -58,8 +63,21 @@ func (s *Service) expire(ctx context.Context) {
 			_, failed := DeleteExpired(ctx, s.config.RetentionURL, s.config.Retention)
 			err = errors.Join(err, failed)
 		}
-		return err
+		return errors.Join(err, s.reportOverdue(ctx))
 	})
+}
+
+// reportOverdue is how a mesh finds out that nothing runs `ffai retain`.
+func (s *Service) reportOverdue(ctx context.Context) error {
+	chains, err := s.trail.Older(ctx, s.config.Retention+expiryGrace)
+	if err != nil {
+		return err
+	}
+	if chains > 0 {
+		s.config.Log.WarnContext(ctx, "audit records are kept past their retention: run `ffai retain` daily", "organizations", chains)
+	}
+	metrics.AuditOverdue.Set(float64(chains))
+	return nil
 }
 
 // ExportPerson implements personal.Exporter: it brings the tables up to date.

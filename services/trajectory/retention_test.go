@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/ffai/ffai/libs/identity"
+	"github.com/ffai/ffai/libs/metrics"
 	"github.com/ffai/ffai/libs/store"
 	auditv1 "github.com/ffai/ffai/proto/ffai/audit/v1"
 	trajectoryv1 "github.com/ffai/ffai/proto/ffai/trajectory/v1"
@@ -22,6 +24,8 @@ import (
 )
 
 const day = 24 * time.Hour
+
+var scrape = sync.OnceValue(metrics.Handler)
 
 // aged chains records with content that are each so many days old.
 func (w *world) aged(days ...time.Duration) {
@@ -77,6 +81,25 @@ func TestRetentionLeavesAChainThatIsWhole(t *testing.T) {
 
 	w.asSuperuser(`DELETE FROM records WHERE seq = 4`)
 	assert.Contains(t, w.problems(), "records 1 to 4 are missing")
+}
+
+func TestRecordsThatNothingDeletesAreReported(t *testing.T) {
+	w := newWorld(t)
+	w.aged(400, 100)
+	for _, want := range []int{1, 0} {
+		metrics.AuditOverdue.Set(-1)
+		service, err := trajectory.New(trajectory.Config{DB: w.DB, MasterKey: servicetest.MasterKey, CheckpointDir: w.dir, Log: w.Log, Retention: 365 * day})
+		require.NoError(t, err)
+		ctx, stop := context.WithCancel(t.Context())
+		done := make(chan error)
+		go func() { done <- service.Run(ctx) }()
+		assert.Eventually(t, func() bool {
+			return strings.Contains(assert.HTTPBody(scrape().ServeHTTP, "GET", "/metrics", nil), fmt.Sprintln("\nffai_audit_overdue_chains", want))
+		}, time.Minute, 10*time.Millisecond)
+		stop()
+		require.NoError(t, <-done)
+		assert.EqualValues(t, want, w.deleteExpired(day))
+	}
 }
 
 func TestAChainMayExpireAltogether(t *testing.T) {

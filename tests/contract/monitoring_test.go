@@ -71,11 +71,13 @@ func TestEveryAlertHasARunbookEntryAndEveryEntryAnAlert(t *testing.T) {
 			}
 		}
 	}
-	require.NoError(t, yaml.Unmarshal([]byte(projectFile(t, "charts/ffai/files/alerts.yaml")), &file))
 	var linked, entries []string
-	for _, rule := range file.Groups[0].Rules {
-		_, link, _ := strings.Cut(rule.Annotations["runbook_url"], "/blob/main/")
-		linked = append(linked, rule.Alert+" "+link)
+	for _, name := range []string{"alerts.yaml", "backup-alerts.yaml"} {
+		require.NoError(t, yaml.Unmarshal([]byte(projectFile(t, "charts/ffai/files/"+name)), &file))
+		for _, rule := range file.Groups[0].Rules {
+			_, link, _ := strings.Cut(rule.Annotations["runbook_url"], "/blob/main/")
+			linked = append(linked, rule.Alert+" "+link)
+		}
 	}
 	for _, heading := range regexp.MustCompile(`(?m)^## (.*)`).FindAllStringSubmatch(projectFile(t, "docs/runbook.md"), -1) {
 		entries = append(entries, heading[1]+" docs/runbook.md#"+strings.ToLower(heading[1]))

@@ -3,6 +3,7 @@
 package deploy
 
 import (
+	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -126,6 +127,28 @@ func TestMonitoringIsOptional(t *testing.T) {
 	assert.Equal(t, "prometheus", alerts.Metadata.Labels["release"])
 	assert.Equal(t, []any{map[string]any{"name": "{{ $labels.job }}"}}, alerts.Spec.Groups)
 	assert.JSONEq(t, read(t, dashboard), m.get(t, "ConfigMap", "ffai-dashboard").Data["ffai.json"])
+}
+
+func TestTheBackupAlertsWatchTheReleasesOwnJob(t *testing.T) {
+	assert.Len(t, render(t, "--set", "monitoring.rules.enabled=true").of("PrometheusRule"), 1)
+	m := parse(t, run(t, exec.Command("helm", "template", "agent", chart, "--namespace", "north", "--set",
+		"publicUrl=https://ffai.example.com,monitoring.rules.enabled=true,volumes.backups.enabled=true")))
+	m.get(t, "CronJob", "agent-backup")
+	rules := fmt.Sprint(m.get(t, "PrometheusRule", "agent-backup-alerts").Spec.Groups)
+	assert.Contains(t, rules, `{namespace="north", cronjob="agent-backup"}`)
+	assert.NotContains(t, rules, `="ffai`)
+}
+
+func TestStdioServersAreKeptFromThePodsKeys(t *testing.T) {
+	for profile, want := range map[string][2]string{
+		"mesh": {"ffai-sandboxrunner", "/etc/ffai/tls"}, "single": {"ffai-all", "/etc/ffai/public-tls:/etc/ffai/secrets"},
+	} {
+		env := map[string]string{}
+		for _, variable := range render(t, "--set", "profile="+profile).get(t, "Deployment", want[0]).main().Env {
+			env[variable.Name] = variable.Value
+		}
+		assert.Equal(t, want[1], env["FFAI_STDIO_HIDE"])
+	}
 }
 
 func TestTheSecretsScriptKeepsItsKeys(t *testing.T) {

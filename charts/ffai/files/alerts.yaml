@@ -118,6 +118,15 @@ groups:
         annotations:
           summary: "The audit trail's {{ $labels.task }} task has not succeeded for {{ $value | humanizeDuration }}."
           runbook_url: https://github.com/ffai/ffai/blob/main/docs/runbook.md#ffaiauditstalled
+      - alert: FFAIAuditRetentionOverdue
+        # It is measured daily, so a day may pass before a deletion shows.
+        expr: |
+          max(ffai_audit_overdue_chains{job="ffai"}) > 0
+        for: 26h
+        labels: {severity: warning}
+        annotations:
+          summary: "Expired audit records are not being deleted."
+          runbook_url: https://github.com/ffai/ffai/blob/main/docs/runbook.md#ffaiauditretentionoverdue
       - alert: FFAICertificateExpiring
         expr: |
           min by (use) (ffai_certificate_expiry_timestamp_seconds{job="ffai"}) - time() < 7 * 86400

@@ -89,6 +89,11 @@ Takes (list $ NAME SETTINGS). Secrets arrive as files, never as variables.
   {{- $_ := set $env (print $variable "_FILE") (print "/etc/ffai/secrets/" $key) }}
 {{- end }}
 {{- with $items }}{{ $_ := set $folders "secrets" (dict "secret" (dict "secretName" $v.secretName "items" .)) }}{{ end }}
+{{- if $w.startsProcesses }}
+  {{- $hidden := list }}
+  {{- range $folder, $_ := omit $folders "postgres" "ca-bundle" }}{{ $hidden = append $hidden (print "/etc/ffai/" $folder) }}{{ end }}
+  {{- $_ := set $env "FFAI_STDIO_HIDE" (join ":" $hidden) }}
+{{- end }}
 {{- range $w.volumes }}{{ $_ := set $env (get $v.volumes .).variable (print "/var/lib/ffai/" .) }}{{ end -}}
 
 env:

@@ -27,6 +27,16 @@ metadata:
   {{- include "ffai.metadata" (list . "alerts") | nindent 2 }}
     {{- with $monitoring.rules.labels }}{{ toYaml . | nindent 4 }}{{ end }}
 spec: {{- .Files.Get "files/alerts.yaml" | required "the chart lacks files/alerts.yaml" | nindent 2 }}
+{{- if .Values.volumes.backups.enabled }}
+{{- $job := printf "namespace=%q, cronjob=%q" .Release.Namespace (include "ffai.name" (list . "backup")) }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  {{- include "ffai.metadata" (list . "backup-alerts") | nindent 2 }}
+    {{- with $monitoring.rules.labels }}{{ toYaml . | nindent 4 }}{{ end }}
+spec: {{- .Files.Get "files/backup-alerts.yaml" | replace `namespace="ffai", cronjob="ffai-backup"` $job | nindent 2 }}
+{{- end }}
 {{- end }}
 {{- if $monitoring.dashboard.enabled }}
 ---

@@ -16,6 +16,7 @@ import (
 
 	"github.com/ffai/ffai/libs/text"
 	sandboxrunnerv1 "github.com/ffai/ffai/proto/ffai/sandboxrunner/v1"
+	"github.com/ffai/ffai/services/sandboxrunner/internal/hide"
 )
 
 const (
@@ -39,7 +40,7 @@ type child struct {
 	stderr       tail
 }
 
-func start(spec *sandboxrunnerv1.Start) (*child, error) {
+func start(spec *sandboxrunnerv1.Start, hidden []string) (*child, error) {
 	env, err := environment(spec.GetEnv())
 	if err != nil {
 		return nil, err
@@ -49,6 +50,9 @@ func start(spec *sandboxrunnerv1.Start) (*child, error) {
 		return nil, err
 	}
 	c := &child{cmd: exec.Command(path, spec.GetArgs()...), watcher: exec.Command("/bin/sh", "-c", watchScript)}
+	if err := hide.From(c.cmd, hidden); err != nil {
+		return nil, status.Errorf(codes.FailedPrecondition, "the command %q could not be started: %v", spec.GetCommand(), err)
+	}
 	if err := c.startWatcher(); err != nil {
 		return nil, status.Errorf(codes.FailedPrecondition, "a process group could not be made: %v", err)
 	}

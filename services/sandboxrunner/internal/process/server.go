@@ -26,6 +26,7 @@ type stream = sandboxrunnerv1.SandboxRunnerService_RunProcessServer
 type Server struct {
 	sandboxrunnerv1.UnimplementedSandboxRunnerServiceServer
 	log     *slog.Logger
+	hidden  []string
 	life    context.Context
 	end     context.CancelFunc
 	running sync.WaitGroup
@@ -37,11 +38,11 @@ type Server struct {
 	closed bool
 }
 
-// NewServer returns a server with no processes.
-func NewServer(log *slog.Logger) *Server {
+// NewServer returns a server with no processes. None will be able to read the hidden paths.
+func NewServer(log *slog.Logger, hidden []string) *Server {
 	life, end := context.WithCancel(context.Background())
 	staying, leave := context.WithCancel(context.Background())
-	return &Server{log: log, life: life, end: end, staying: staying, Leave: leave}
+	return &Server{log: log, hidden: hidden, life: life, end: end, staying: staying, Leave: leave}
 }
 
 // Shutdown refuses new processes, and returns when all have ended.
@@ -79,7 +80,7 @@ func (s *Server) RunProcess(stream stream) error {
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
 
-	child, err := start(first.GetStart())
+	child, err := start(first.GetStart(), s.hidden)
 	if err != nil {
 		return err
 	}

@@ -27,6 +27,17 @@ func (q *Queries) ErasePerson(ctx context.Context, arg ErasePersonParams) (int64
 	return result.RowsAffected(), nil
 }
 
+const firstTime = `-- name: FirstTime :one
+SELECT unix_micros FROM trajectory.records WHERE org_id = $1 ORDER BY seq LIMIT 1
+`
+
+func (q *Queries) FirstTime(ctx context.Context, orgID string) (int64, error) {
+	row := q.db.QueryRow(ctx, firstTime, orgID)
+	var unix_micros int64
+	err := row.Scan(&unix_micros)
+	return unix_micros, err
+}
+
 const lastExpiry = `-- name: LastExpiry :one
 SELECT org_id, seq, unix_micros, type, subject, session_id, turn_id, user_id, user_email, event, digest, link FROM trajectory.records WHERE org_id = $1 AND type = 'audit.expired' ORDER BY seq DESC LIMIT 1
 `

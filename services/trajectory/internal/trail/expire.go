@@ -31,6 +31,21 @@ func (t *Trail) Expire(ctx context.Context, retention time.Duration) (released b
 	return released, err
 }
 
+// Older counts the chains that begin with a record older than age.
+func (t *Trail) Older(ctx context.Context, age time.Duration) (chains int, err error) {
+	orgIDs, err := t.in("").Chains(ctx)
+	for _, orgID := range orgIDs {
+		first, err := t.in(orgID).FirstTime(ctx, orgID)
+		if err != nil {
+			return 0, err
+		}
+		if time.Since(time.UnixMicro(first)) > age {
+			chains++
+		}
+	}
+	return chains, err
+}
+
 func lastExpired(ctx context.Context, queries *db.Queries, orgID string) (chain.Head, error) {
 	record, err := queries.LastExpiry(ctx, orgID)
 	if errors.Is(err, pgx.ErrNoRows) {
