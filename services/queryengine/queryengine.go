@@ -4,6 +4,7 @@ package queryengine
 import (
 	"context"
 	"embed"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -34,19 +35,20 @@ var DefaultLimits = Limits{Steps: 200, Time: time.Hour, Approval: 24 * time.Hour
 // Service is the query engine.
 type Service struct {
 	engine *turns.Engine
+	api    *api.Server
 }
 
 // New builds the service.
 func New(config Config) (*Service, error) {
 	engine := turns.New(config)
-	return &Service{engine: engine}, engine.OpenTimers(Schema.Name)
+	return &Service{engine: engine, api: api.New(engine)}, engine.OpenTimers(Schema.Name)
 }
 
 // Register adds the service's contract to a server.
 func (s *Service) Register(server grpc.ServiceRegistrar) {
-	pb.RegisterQueryEngineServiceServer(server, api.New(s.engine))
-	pb.RegisterAssignmentServiceServer(server, &api.AssignmentServer{Sessions: api.New(s.engine)})
-	pb.RegisterConversationServiceServer(server, &api.ConversationServer{Sessions: api.New(s.engine)})
+	pb.RegisterQueryEngineServiceServer(server, s.api)
+	pb.RegisterAssignmentServiceServer(server, &api.AssignmentServer{Sessions: s.api})
+	pb.RegisterConversationServiceServer(server, &api.ConversationServer{Sessions: s.api})
 	pb.RegisterTaskServiceServer(server, &api.TaskServer{Engine: s.engine})
 }
 
@@ -55,7 +57,12 @@ func (s *Service) Drain(ctx context.Context) {
 	s.engine.Drain(ctx)
 }
 
-// Run runs turns until ctx ends.
+// Run runs turns, and gathers words for search, until ctx ends.
 func (s *Service) Run(ctx context.Context) error {
+	var gathering sync.WaitGroup
+	defer gathering.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	gathering.Go(func() { s.api.GatherWords(ctx) })
 	return s.engine.Run(ctx)
 }

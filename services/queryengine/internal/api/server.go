@@ -21,11 +21,13 @@ type Server struct {
 	pb.UnimplementedQueryEngineServiceServer
 	engine *turns.Engine
 	log    *sessionlog.Log
+
+	slowSearchers chan store.Scope
 }
 
 // New serves an engine's sessions.
 func New(engine *turns.Engine) *Server {
-	return &Server{engine: engine, log: engine.Sessions}
+	return &Server{engine: engine, log: engine.Sessions, slowSearchers: make(chan store.Scope, maxSlowSearchers)}
 }
 
 // keyOf is the only way that a request names a session, so it is always the caller's.

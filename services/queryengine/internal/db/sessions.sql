@@ -11,13 +11,31 @@ SELECT s.* FROM (
         AND (sqlc.narg(project_id)::uuid IS NULL OR o.project_id = sqlc.narg(project_id))
         AND (sqlc.narg(before_time)::timestamptz IS NULL OR (o.updated_at, o.id) < (sqlc.narg(before_time), sqlc.narg(before_id)::uuid))
     ORDER BY o.updated_at DESC, o.id DESC OFFSET 0) s
+LEFT JOIN LATERAL (
+    SELECT g.seq, g.words FROM queryengine.session_words g
+    WHERE cardinality(@terms::text[]) > 0 AND g.org_id = @org_id AND g.user_id = @user_id AND g.session_id = s.id OFFSET 0) w ON true
 WHERE NOT EXISTS (
-    SELECT FROM unnest(@terms::text[]) AS term
-    WHERE strpos(lower(s.title), lower(term)) = 0 AND NOT EXISTS (
+    SELECT FROM (SELECT unnest(@terms::text[]) AS term) t
+    WHERE strpos(lower(s.title), lower(t.term)) = 0 AND strpos(coalesce(w.words, ''), t.term) = 0 AND (w.seq = s.seq OR NOT EXISTS (
         SELECT FROM queryengine.commits c
-        WHERE c.org_id = s.org_id AND c.session_id = s.id AND strpos(c.words, term) > 0)
+        WHERE c.org_id = @org_id AND c.session_id = s.id AND c.seq > coalesce(w.seq, 0) AND strpos(c.words, t.term) > 0 OFFSET 0))
     OFFSET 0)
 ORDER BY s.updated_at DESC, s.id DESC LIMIT @most;
+
+-- name: GatherWords :many
+-- For the next idle sessions that have changed. A term has no white space, so it lies within one word.
+WITH due AS (
+    SELECT s.id FROM queryengine.sessions s
+    WHERE s.org_id = @org_id AND s.user_id = @user_id AND s.id > @after::uuid AND s.root_id IS NULL AND NOT s.assigned AND s.due_at IS NULL
+        AND s.seq IS DISTINCT FROM (SELECT g.seq FROM queryengine.session_words g WHERE g.org_id = @org_id AND g.user_id = @user_id AND g.session_id = s.id)
+    ORDER BY s.id LIMIT @most FOR KEY SHARE SKIP LOCKED)
+INSERT INTO queryengine.session_words (org_id, user_id, session_id, seq, words)
+SELECT @org_id, @user_id, due.id, coalesce(said.seq, 0),
+    array_to_string(ARRAY(SELECT DISTINCT unnest(string_to_array(replace(said.words, E'\n', ' '), ' '))), ' ')
+FROM due, LATERAL (
+    SELECT max(c.seq) AS seq, string_agg(c.words, ' ') AS words FROM queryengine.commits c WHERE c.org_id = @org_id AND c.session_id = due.id) said
+ON CONFLICT (org_id, user_id, session_id) DO UPDATE SET seq = excluded.seq, words = excluded.words
+RETURNING session_id;
 
 -- name: UpdateSession :one
 UPDATE queryengine.sessions

@@ -138,6 +138,54 @@ func (q *Queries) ForkSession(ctx context.Context, arg ForkSessionParams) (Query
 	return i, err
 }
 
+const gatherWords = `-- name: GatherWords :many
+WITH due AS (
+    SELECT s.id FROM queryengine.sessions s
+    WHERE s.org_id = $1 AND s.user_id = $2 AND s.id > $3::uuid AND s.root_id IS NULL AND NOT s.assigned AND s.due_at IS NULL
+        AND s.seq IS DISTINCT FROM (SELECT g.seq FROM queryengine.session_words g WHERE g.org_id = $1 AND g.user_id = $2 AND g.session_id = s.id)
+    ORDER BY s.id LIMIT $4 FOR KEY SHARE SKIP LOCKED)
+INSERT INTO queryengine.session_words (org_id, user_id, session_id, seq, words)
+SELECT $1, $2, due.id, coalesce(said.seq, 0),
+    array_to_string(ARRAY(SELECT DISTINCT unnest(string_to_array(replace(said.words, E'\n', ' '), ' '))), ' ')
+FROM due, LATERAL (
+    SELECT max(c.seq) AS seq, string_agg(c.words, ' ') AS words FROM queryengine.commits c WHERE c.org_id = $1 AND c.session_id = due.id) said
+ON CONFLICT (org_id, user_id, session_id) DO UPDATE SET seq = excluded.seq, words = excluded.words
+RETURNING session_id
+`
+
+type GatherWordsParams struct {
+	OrgID  string
+	UserID string
+	After  string
+	Most   int32
+}
+
+// For the next idle sessions that have changed. A term has no white space, so it lies within one word.
+func (q *Queries) GatherWords(ctx context.Context, arg GatherWordsParams) ([]string, error) {
+	rows, err := q.db.Query(ctx, gatherWords,
+		arg.OrgID,
+		arg.UserID,
+		arg.After,
+		arg.Most,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var session_id string
+		if err := rows.Scan(&session_id); err != nil {
+			return nil, err
+		}
+		items = append(items, session_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const getSession = `-- name: GetSession :one
 SELECT org_id, user_id, id, seq, owner, due_at, cancelled_turn, summary, title, pinned, project_id, project, forked_from, fork_event_id, created_at, updated_at, root_id, assigned FROM queryengine.sessions WHERE org_id = $1 AND user_id = $2 AND id = $3
 `
@@ -182,11 +230,14 @@ SELECT s.org_id, s.user_id, s.id, s.seq, s.owner, s.due_at, s.cancelled_turn, s.
         AND ($4::uuid IS NULL OR o.project_id = $4)
         AND ($5::timestamptz IS NULL OR (o.updated_at, o.id) < ($5, $6::uuid))
     ORDER BY o.updated_at DESC, o.id DESC OFFSET 0) s
+LEFT JOIN LATERAL (
+    SELECT g.seq, g.words FROM queryengine.session_words g
+    WHERE cardinality($7::text[]) > 0 AND g.org_id = $1 AND g.user_id = $2 AND g.session_id = s.id OFFSET 0) w ON true
 WHERE NOT EXISTS (
-    SELECT FROM unnest($7::text[]) AS term
-    WHERE strpos(lower(s.title), lower(term)) = 0 AND NOT EXISTS (
+    SELECT FROM (SELECT unnest($7::text[]) AS term) t
+    WHERE strpos(lower(s.title), lower(t.term)) = 0 AND strpos(coalesce(w.words, ''), t.term) = 0 AND (w.seq = s.seq OR NOT EXISTS (
         SELECT FROM queryengine.commits c
-        WHERE c.org_id = s.org_id AND c.session_id = s.id AND strpos(c.words, term) > 0)
+        WHERE c.org_id = $1 AND c.session_id = s.id AND c.seq > coalesce(w.seq, 0) AND strpos(c.words, t.term) > 0 OFFSET 0))
     OFFSET 0)
 ORDER BY s.updated_at DESC, s.id DESC LIMIT $8
 `
