@@ -59,11 +59,7 @@ func (s *Server) ListSessions(ctx context.Context, req *pb.ListSessionsRequest) 
 	if filter.BeforeTime, filter.BeforeID, err = parsePageToken(req.GetPageToken()); err != nil {
 		return nil, err
 	}
-	began := time.Now()
-	rows, err := s.log.Queries(scope).ListSessions(ctx, filter)
-	if len(filter.Terms) > 0 && time.Since(began) > slowSearch {
-		s.noteSlowSearch(scope)
-	}
+	rows, err := s.findSessions(ctx, scope, filter)
 	if err != nil {
 		return nil, err
 	}
