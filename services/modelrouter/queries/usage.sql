@@ -4,14 +4,13 @@ INSERT INTO modelrouter.feedback AS f (
     org_id, user_id, session_id, turn_id, rating, retried, overridden, decision_id, outcome, email, project, key_id, model, source, rule, task_type)
 SELECT @org_id::uuid, @user_id::uuid, @session_id::text, @turn_id::text, CASE WHEN @signal::text IN ('up', 'down') THEN @signal::text ELSE '' END,
     @signal::text = 'retry', @signal::text = 'override', d.id, d.outcome, d.email, d.project, d.key_id, d.model, d.source, d.rule, d.task_type
-FROM (SELECT 1) one LEFT JOIN (
-    (SELECT l.* FROM modelrouter.decisions l
+FROM (SELECT 1) one LEFT JOIN modelrouter.decisions d ON d.org_id = @org_id::uuid AND d.id = greatest(
+    (SELECT l.id FROM modelrouter.decisions l
     WHERE l.user_id = @user_id::uuid AND l.outcome <> 'running' AND l.session_id = @session_id::text AND l.turn_id = @turn_id::text AND l.task_type <> ALL (@asides::text[])
-    ORDER BY l.id DESC LIMIT 1)
+    ORDER BY l.id DESC LIMIT 1),
     -- Its settlement may still wait in another replica, or have died with one.
-    UNION ALL SELECT l.* FROM modelrouter.decisions l
-    WHERE l.user_id = @user_id::uuid AND l.outcome = 'running' AND l.session_id = @session_id::text AND l.turn_id = @turn_id::text AND l.task_type <> ALL (@asides::text[])
-    ORDER BY id DESC LIMIT 1) d ON true
+    (SELECT max(l.id::text COLLATE "C")::uuid FROM modelrouter.decisions l
+    WHERE l.user_id = @user_id::uuid AND l.outcome = 'running' AND l.session_id = @session_id::text AND l.turn_id = @turn_id::text AND l.task_type <> ALL (@asides::text[])))
 ON CONFLICT (org_id, user_id, session_id, turn_id) DO UPDATE
 SET rating = CASE WHEN excluded.retried OR excluded.overridden THEN f.rating ELSE excluded.rating END,
     retried = f.retried OR excluded.retried, overridden = f.overridden OR excluded.overridden,

@@ -127,14 +127,13 @@ INSERT INTO modelrouter.feedback AS f (
     org_id, user_id, session_id, turn_id, rating, retried, overridden, decision_id, outcome, email, project, key_id, model, source, rule, task_type)
 SELECT $1::uuid, $2::uuid, $3::text, $4::text, CASE WHEN $5::text IN ('up', 'down') THEN $5::text ELSE '' END,
     $5::text = 'retry', $5::text = 'override', d.id, d.outcome, d.email, d.project, d.key_id, d.model, d.source, d.rule, d.task_type
-FROM (SELECT 1) one LEFT JOIN (
-    (SELECT l.org_id, l.id, l.call_id, l.user_id, l.created_at, l.reserved_cost, l.reserved_tokens, l.cost, l.strong_cost, l.input_tokens, l.output_tokens, l.cache_read_tokens, l.cache_write_tokens, l.reasoning_tokens, l.latency_ms, l.unpriced, l.estimated, l.late, l.outcome, l.error, l.email, l.project, l.key_id, l.session_id, l.turn_id, l.model, l.failover_from, l.source, l.rule, l.task_type, l.subjects, l.held, l.detail FROM modelrouter.decisions l
+FROM (SELECT 1) one LEFT JOIN modelrouter.decisions d ON d.org_id = $1::uuid AND d.id = greatest(
+    (SELECT l.id FROM modelrouter.decisions l
     WHERE l.user_id = $2::uuid AND l.outcome <> 'running' AND l.session_id = $3::text AND l.turn_id = $4::text AND l.task_type <> ALL ($6::text[])
-    ORDER BY l.id DESC LIMIT 1)
+    ORDER BY l.id DESC LIMIT 1),
     -- Its settlement may still wait in another replica, or have died with one.
-    UNION ALL SELECT l.org_id, l.id, l.call_id, l.user_id, l.created_at, l.reserved_cost, l.reserved_tokens, l.cost, l.strong_cost, l.input_tokens, l.output_tokens, l.cache_read_tokens, l.cache_write_tokens, l.reasoning_tokens, l.latency_ms, l.unpriced, l.estimated, l.late, l.outcome, l.error, l.email, l.project, l.key_id, l.session_id, l.turn_id, l.model, l.failover_from, l.source, l.rule, l.task_type, l.subjects, l.held, l.detail FROM modelrouter.decisions l
-    WHERE l.user_id = $2::uuid AND l.outcome = 'running' AND l.session_id = $3::text AND l.turn_id = $4::text AND l.task_type <> ALL ($6::text[])
-    ORDER BY id DESC LIMIT 1) d ON true
+    (SELECT max(l.id::text COLLATE "C")::uuid FROM modelrouter.decisions l
+    WHERE l.user_id = $2::uuid AND l.outcome = 'running' AND l.session_id = $3::text AND l.turn_id = $4::text AND l.task_type <> ALL ($6::text[])))
 ON CONFLICT (org_id, user_id, session_id, turn_id) DO UPDATE
 SET rating = CASE WHEN excluded.retried OR excluded.overridden THEN f.rating ELSE excluded.rating END,
     retried = f.retried OR excluded.retried, overridden = f.overridden OR excluded.overridden,
