@@ -155,6 +155,8 @@ BEGIN
     IF NOT EXISTS (SELECT FROM inbox.channels WHERE state NOT IN ('DISABLED', 'UNCONFIGURED')) THEN
         RETURN;
     END IF;
+    -- One replica at a time: a lease that is not yet committed looks like none, and its channels would get two holders.
+    PERFORM pg_advisory_xact_lock('inbox.holders'::regclass::oid::bigint);
     INSERT INTO inbox.holders (id, until) VALUES (me, now() + make_interval(secs => seconds)) ON CONFLICT (id) DO UPDATE SET until = excluded.until;
     UPDATE inbox.channels SET holder = me, state = 'CONNECTING', detail = '', state_at = now() WHERE (org_id, name) IN (
         SELECT org_id, name FROM inbox.channels c
