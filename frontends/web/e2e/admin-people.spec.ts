@@ -3,7 +3,7 @@ import { dialog, fill, look, press, row, shownOnce, submit } from "./support/adm
 
 test.use({ role: "admin", configured: false });
 
-test("someone is invited, given a role, and removed with what they own handed on", { tag: "@core" }, async ({ page, org, pageAs, problems }) => {
+test("someone is invited, given a role, and removed with what they own handed on", async ({ page, org, pageAs, problems }) => {
   problems.allow(/status of 401/);
   await page.goto("/admin");
   await press(page, "Invite someone");

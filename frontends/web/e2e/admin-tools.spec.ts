@@ -41,7 +41,7 @@ test.describe("from nothing", () => {
     await expect(page.getByText("No provider yet")).toBeVisible();
   });
 
-  test("a secret is written, used by a server, and never read", { tag: "@core" }, async ({ page, stage }) => {
+  test("a secret is written, used by a server, and never read", async ({ page, stage }) => {
     const answers: Promise<string>[] = [];
     page.on("response", (response) => {
       const endless = response.headers()["content-type"] === "text/event-stream";

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, expectAccessible, screenshot, test } from "./support";
 import { button, choose, say, transcript } from "./support/chat";
 
-test("conversations are renamed, pinned, moved, exported and deleted", { tag: "@core" }, async ({ page, org, problems }) => {
+test("conversations are renamed, pinned, moved, exported and deleted", async ({ page, org, problems }) => {
   await org.admin.call("POST", "/api/config/directory", { projects: [{ name: "Launch 发布", open: true }] });
   const sessionId = await org.member.ask("Budget question");
   await page.goto(`/c/${sessionId}`);

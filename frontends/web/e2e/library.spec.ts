@@ -1,7 +1,7 @@
 import { expect, expectAccessible, screenshot, test } from "./support";
 import { button, chart, draw, openDrawer, sales, save, table } from "./support/displays";
 
-test("a saved display opens in the library, and outlives its conversation", { tag: "@core" }, async ({ page, stage, org }) => {
+test("a saved display opens in the library, and outlives its conversation", async ({ page, stage, org }) => {
   await page.goto("/library");
   await expect(page.getByText("Nothing saved yet")).toBeVisible();
   await screenshot(page, "library-empty");
