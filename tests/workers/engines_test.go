@@ -179,8 +179,9 @@ func (w world) command(t *testing.T) {
 
 // remembers says whether the latest request holds an earlier turn's tool result, which only the engine's own session has.
 func (w world) remembers() bool {
-	requests := w.model.Requests()
-	return slices.ContainsFunc(requests[len(requests)-1].Messages, func(message fakemodel.Message) bool {
+	// Claude Code asks for a title, with no tools, at the same time as its first step.
+	requests := slices.DeleteFunc(slices.Clone(w.model.Requests()), func(request fakemodel.Request) bool { return len(request.Tools) == 0 })
+	return len(requests) > 0 && slices.ContainsFunc(requests[len(requests)-1].Messages, func(message fakemodel.Message) bool {
 		return len(message.Calls) > 0 && strings.Contains(message.Calls[0].Arguments, "first.txt")
 	})
 }
